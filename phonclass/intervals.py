@@ -1,0 +1,57 @@
+"""Labelled stretches of time, and symbols on a grid of time. All times are in seconds."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Samples = NDArray[np.float32]
+Ints = NDArray[np.int64]
+
+#: The label of the class that learns the stretches which nobody labelled.
+BACKGROUND = ""
+
+#: Intervals that are closer than this touch: label files round their times.
+TOUCHING = 1e-3
+
+
+class Interval(NamedTuple):
+    start: float
+    end: float
+    label: str
+
+
+class Grid(NamedTuple):
+    """Step `i` is centred on `first + i * step`."""
+
+    first: float
+    step: float
+
+    def times(self, count: int, skip: int = 0) -> Floats:
+        return self.first + self.step * np.arange(skip, skip + count, dtype=np.float64)
+
+    def spans(self, intervals: Sequence[Interval], count: int) -> Ints:
+        """The steps `[from, to)` whose centres lie in each interval, out of `count` steps.
+
+        An interval that holds no centre gets the step nearest to it, so no span is empty.
+        """
+        times = np.array([interval[:2] for interval in intervals], np.float64).reshape(-1, 2)
+        position = (times - self.first) / self.step
+        spans: Ints = np.ceil(position - 1e-6).clip(0, count).astype(np.int64)
+        empty = spans[:, 1] <= spans[:, 0]
+        nearest = np.rint(position[empty].mean(axis=1)).clip(0, count - 1).astype(np.int64)
+        spans[empty] = nearest[:, None] + [0, 1]
+        return spans
+
+
+class Steps(NamedTuple):
+    """A quantized recording: one symbol for each step of a grid."""
+
+    symbols: Ints
+    grid: Grid
+
+    @property
+    def times(self) -> Floats:
+        return self.grid.times(len(self.symbols))
