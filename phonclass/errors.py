@@ -1,6 +1,7 @@
 """What phonclass raises, warns of and refuses."""
 
 import warnings
+from collections.abc import Collection
 
 MAX_PHONES = 1_000
 MAX_STATES = 256
@@ -17,3 +18,8 @@ class PhonclassWarning(UserWarning):
 
 def warn(message: str) -> None:
     warnings.warn(message, PhonclassWarning, stacklevel=3)
+
+
+def check_choice(what: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise PhonclassError(f"There is no {what} {value!r}. Choose from: {', '.join(choices)}.")

@@ -1,0 +1,83 @@
+"""A bank laid out for the kernels.
+
+State `k` of phone `m` is entry `k * stride + m` of one flat vector, so the lanes run across phones
+when there are many and across states when there are few. Smaller models are padded with states that
+nothing reaches. A transition matrix is kept as its cyclic diagonals, without the empty ones.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from phonclass.hmm.bank import Bank
+from phonclass.hmm.lanes import LANES, padded
+from phonclass.intervals import Floats, Ints
+
+
+class Packed(NamedTuple):
+    phones: int
+    states: int
+    stride: int
+    shifts: Ints  #: for each diagonal, how far along the flat vector its source state lies
+    diagonals: Floats  #: (vectors, diagonals, lanes) the transition probabilities
+    start: Floats  #: flat
+    exit: Floats  #: flat
+    bigram: Floats  #: (phones, phones in whole vectors)
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Zeros that begin on a cache line, with a spare vector behind them for loads that overrun."""
+    size = int(np.prod(shape))
+    memory = np.zeros(size + 2 * LANES)
+    skip = -memory.ctypes.data % (8 * LANES) // 8
+    return memory[skip : skip + size].reshape(shape)
+
+
+def stride_of(phones: int) -> int:
+    return phones if phones < LANES else padded(phones)
+
+
+def flatten(tables: Sequence[Floats]) -> Floats:
+    """Each phone's (states, N) table, as N rows of the flat vector."""
+    stride = stride_of(len(tables))
+    states = max(map(len, tables))
+    by_state = np.zeros((states, stride, tables[0].shape[1]))
+    for phone, table in enumerate(tables):
+        by_state[: len(table), phone] = table
+    flat = aligned_zeros(by_state.shape[2], padded(states * stride))
+    flat[:, : states * stride] = by_state.reshape(states * stride, -1).T
+    return flat
+
+
+def emission_table(bank: Bank, scale: float = 1.0) -> Floats:
+    """(symbols, flat) each symbol's likelihood in each state, to the power of `scale`."""
+    table = flatten([hmm.emission for hmm in bank.hmms])
+    return table if scale == 1 else np.power(table, scale, out=table)
+
+
+def pack(bank: Bank, *, ending: bool = False, backward: bool = False) -> Packed:
+    """Pack all but the emissions.
+
+    With `ending`, a transition includes the chance that the phone does not end there. With
+    `backward`, every arrow is reversed, so that the forward step computes backward messages.
+    """
+    count, states = len(bank.phones), bank.n_states
+    moves = np.zeros((count, states, states))
+    for square, hmm in zip(moves, bank.hmms, strict=True):
+        size = len(hmm.start)
+        square[:size, :size] = hmm.transition * (1 - hmm.exit[:, None] if ending else 1)
+    start = flatten([hmm.start[:, None] for hmm in bank.hmms])[0]
+    exit_ = flatten([hmm.exit[:, None] for hmm in bank.hmms])[0]
+    if backward:
+        moves, start, exit_ = moves.transpose(0, 2, 1), exit_, start
+    bigram = aligned_zeros(count, padded(count))
+    bigram[:, :count] = bank.bigram.T if backward else bank.bigram
+
+    target = np.arange(states)[:, None]
+    flat = flatten(list(moves[:, (target + target.T) % states, target]))
+    used = np.flatnonzero(flat.any(axis=1))
+    diagonals = aligned_zeros(len(start) // LANES, len(used), LANES)
+    diagonals[:] = flat[used].reshape(len(used), len(diagonals), LANES).transpose(1, 0, 2)
+    stride = stride_of(count)
+    return Packed(count, states, stride, used * stride, diagonals, start, exit_, bigram)

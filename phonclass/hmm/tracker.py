@@ -1,0 +1,241 @@
+"""Each phone's posterior at every step, online and in constant memory."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from phonclass.errors import PhonclassError, check_choice
+from phonclass.hmm import forward, switching
+from phonclass.hmm.bank import Bank, PhoneHMM, Priors, checked_symbols, normalized_priors
+from phonclass.hmm.lanes import LANES
+from phonclass.hmm.packing import aligned_zeros, emission_table, flatten, pack, stride_of
+from phonclass.intervals import Floats, Ints
+
+Mode = Literal["fixed", "floor", "switching"]
+Engine = Literal["compiled", "hmmlearn"]
+
+PAPER_FLOOR = 1e-3
+MAX_LAG = 10_000
+_SMOOTHING_BLOCK = 4096
+
+
+class Tracker:
+    """Kehagias's recursive MAP classification (1996, equations 22 to 27) over a bank.
+
+    Args:
+        bank: The phones' models.
+        floor: The least posterior ε. Above 0 it implies the mode "floor".
+        priors: Weights by name or in the bank's order; equal unless given.
+        mode: "fixed" for one source throughout, "floor" for the same with posteriors kept at ε or
+            more, "switching" for phones that follow each other by the bank's bigram.
+        engine: "hmmlearn" runs the forward pass of the first two modes through hmmlearn.
+        lag: In the switching mode, how many later steps each posterior waits for.
+        scale: A power for the likelihoods. Below 1 it allows for steps that repeat evidence.
+
+    Example:
+        >>> one = np.ones((1, 1))
+        >>> coin = lambda heads: PhoneHMM(one[0], one, np.array([[heads, 1 - heads]]), one[0] / 9)
+        >>> Tracker(Bank.of({"fair": coin(0.5), "bent": coin(0.75)})).update([0, 1]).round(3)
+        array([[0.4  , 0.6  ],
+               [0.571, 0.429]])
+    """
+
+    def __init__(
+        self,
+        bank: Bank,
+        floor: float | None = None,
+        *,
+        priors: Priors | None = None,
+        mode: Mode | None = None,
+        engine: Engine = "compiled",
+        lag: int = 0,
+        scale: float = 1.0,
+    ) -> None:
+        self.bank, self.engine, self.lag, self.scale = bank, engine, lag, scale
+        self.mode: Mode = mode or ("floor" if floor else "fixed")
+        self.floor = float(PAPER_FLOOR * (self.mode == "floor") if floor is None else floor)
+        self.priors = normalized_priors(priors, bank.phones)
+        self._check_settings()
+        joined = self.mode == "switching"
+        self._packed = pack(_stateless(bank) if engine == "hmmlearn" else bank, ending=joined)
+        self._table = emission_table(bank, scale)
+        if lag:
+            self._reverse = pack(bank, ending=True, backward=True)
+            self._backward = forward.begin(self._reverse)
+        with np.errstate(divide="ignore"):
+            self._log_priors = np.log(self.priors)
+        self.reset()
+
+    @property
+    def phones(self) -> tuple[str, ...]:
+        return self.bank.phones
+
+    def reset(self) -> None:
+        """Go back to the priors, to start on another sequence."""
+        self.steps = 0
+        self._state = forward.begin(self._packed)
+        self._latest = self.priors
+        self._log_offset = 0.0
+        self._starts = [hmm.start for hmm in self.bank.hmms]
+        self._waiting = self._filtered = aligned_zeros(0, len(self._packed.start))
+        if self.mode == "switching":
+            starts = [p * s[:, None] for p, s in zip(self.priors, self._starts, strict=True)]
+            self._state.predicted[:] = flatten(starts)[0]
+        else:
+            self._state.weight[: len(self.priors)] = self.priors
+
+    def update(self, symbols: ArrayLike) -> Floats:
+        """Take more symbols, and give the posteriors after each: (steps, phones).
+
+        With a lag, the last rows come with later calls and with `flush`. After an error, the
+        tracker stands where it stood before the call.
+        """
+        return self._run(self._table, checked_symbols(symbols, self.bank.n_symbols))
+
+    def update_densities(self, densities: Mapping[str, ArrayLike] | Sequence[ArrayLike]) -> Floats:
+        """As `update`, for continuous observations: each phone's (steps, states) densities."""
+        if isinstance(densities, Mapping):
+            densities = [densities.get(phone, []) for phone in self.phones]
+        tables = [np.asarray(table, np.float64).T for table in densities]
+        steps = tables[0].shape[1:] if tables else ()
+        shapes = [(len(hmm.start), *steps) for hmm in self.bank.hmms]
+        if len(steps) != 1 or [table.shape for table in tables] != shapes:
+            raise PhonclassError("Give each phone an array of densities of shape (steps, states).")
+        table = flatten(tables)
+        if not (np.isfinite(table).all() and (table >= 0).all()):
+            raise PhonclassError("Densities must be finite and not negative.")
+        table **= self.scale
+        peaks = table.max(axis=1, keepdims=True)
+        np.divide(table, peaks, out=table, where=peaks > 0)
+        posteriors = self._run(table, np.arange(len(table)))
+        self._log_offset += float(np.log(peaks).sum())
+        return posteriors
+
+    def flush(self) -> Floats:
+        """At the end of a sequence, the rows that the lag has held back."""
+        return self._smooth(len(self._waiting))
+
+    @property
+    def posteriors(self) -> Floats:
+        """(phones,) the posteriors given every step so far."""
+        return self._latest.copy()
+
+    @property
+    def best(self) -> str:
+        """The MAP estimate: equation 27."""
+        return self.phones[self._latest.argmax()]
+
+    @property
+    def log_posteriors(self) -> Floats:
+        """(phones,) their logarithms, which in the fixed mode stay exact far below 1e-308."""
+        if self.mode != "fixed":
+            with np.errstate(divide="ignore"):
+                return np.log(self._latest)
+        joint = self._log_priors + self.log_likelihoods
+        return joint - float(np.logaddexp.reduce(joint))
+
+    @property
+    def log_likelihoods(self) -> Floats:
+        """(phones,) log P(steps so far | phone); when switching, log P(steps so far, phone now)."""
+        state, count = self._state, len(self.phones)
+        if self.mode == "switching":
+            return float(state.log_scale[0]) + self._log_offset + self.log_posteriors
+        with np.errstate(divide="ignore"):
+            return state.log_scale[:count] + np.log(state.mass[:count]) + self._log_offset
+
+    def _run(self, table: Floats, rows: Ints) -> Floats:
+        state = [array.copy() for array in self._state]
+        attributes = dict(vars(self))
+        try:
+            if not self.lag:
+                return self._filter(table, rows, self._filtered)
+            blocks = np.split(rows, range(_SMOOTHING_BLOCK, len(rows), _SMOOTHING_BLOCK))
+            return np.concatenate([self._filter_with_lag(table, block) for block in blocks])
+        except PhonclassError:
+            vars(self).update(attributes)
+            for array, saved in zip(self._state, state, strict=True):
+                array[:] = saved
+            raise
+
+    def _filter(self, table: Floats, rows: Ints, filtered: Floats) -> Floats:
+        if self.engine == "hmmlearn" and len(rows):
+            table, rows = self._predictive_table(table[rows]), np.arange(len(rows))
+        out = _flat_posteriors(len(rows), len(self.phones))
+        if self.mode == "switching":
+            done = switching.switch(self._packed, self._state, table, rows, out, filtered)
+        else:
+            done = forward.track(
+                self._packed, self._state, table, rows, self._log_priors, self.floor, out
+            )
+        if done < len(rows):
+            raise PhonclassError(
+                f"Every phone's model rules out the sequence at step {self.steps + done}. "
+                "Train with smoothing, so that no probability is zero."
+            )
+        posteriors = out.reshape(len(rows), len(self.phones))
+        self.steps += len(rows)
+        if len(rows):
+            self._latest = posteriors[-1].copy()
+        return posteriors
+
+    def _filter_with_lag(self, table: Floats, rows: Ints) -> Floats:
+        held = len(self._waiting)
+        filtered = aligned_zeros(held + len(rows), table.shape[1])
+        filtered[:held] = self._filtered
+        self._filter(table, rows, filtered[held:])
+        self._filtered, self._waiting = filtered, np.concatenate([self._waiting, table[rows]])
+        return self._smooth(max(len(filtered) - self.lag, 0))
+
+    def _smooth(self, count: int) -> Floats:
+        out = _flat_posteriors(count, len(self.phones))
+        if count:
+            switching.smooth(
+                self._reverse, self._backward, self._waiting, self._filtered, self.lag, out
+            )
+        self._waiting, self._filtered = self._waiting[count:], self._filtered[count:]
+        return out.reshape(count, len(self.phones))
+
+    def _predictive_table(self, likelihoods: Floats) -> Floats:
+        """Equation 25 from hmmlearn, as the likelihoods of models with one state each."""
+        from phonclass.hmm.hmmlearn_bridge import predictive_probabilities
+
+        stride = stride_of(len(self.phones))
+        results = [
+            predictive_probabilities(
+                start, hmm.transition, likelihoods[:, phone::stride][:, : len(start)]
+            )
+            for phone, (start, hmm) in enumerate(zip(self._starts, self.bank.hmms, strict=True))
+        ]
+        self._starts = [start for _, start in results]
+        return flatten([probabilities[None] for probabilities, _ in results])
+
+    def _check_settings(self) -> None:
+        check_choice("mode", self.mode, get_args(Mode))
+        check_choice("engine", self.engine, get_args(Engine))
+        if not 0 <= self.floor * len(self.phones) < 1:
+            raise PhonclassError(
+                f"The floor must be at least 0 and below 1/{len(self.phones)}, "
+                f"one over the number of phones; it is {self.floor}."
+            )
+        if self.floor and self.mode != "floor":
+            raise PhonclassError(f"A floor belongs to the mode 'floor', not to {self.mode!r}.")
+        if self.mode == "switching" and self.engine != "compiled":
+            raise PhonclassError("Only the compiled engine has the switching mode.")
+        if not 0 <= self.lag <= MAX_LAG:
+            raise PhonclassError(f"The lag must be 0 to {MAX_LAG:,} steps, not {self.lag:,}.")
+        if self.lag and self.mode != "switching":
+            raise PhonclassError(f"A lag belongs to the mode 'switching', not to {self.mode!r}.")
+        if not 0 < self.scale < np.inf:
+            raise PhonclassError(f"The scale must be positive, not {self.scale}.")
+
+
+def _flat_posteriors(steps: int, phones: int) -> Floats:
+    # The kernels store whole vectors, so the last step needs room behind it.
+    return np.empty(steps * phones + LANES)[: steps * phones]
+
+
+def _stateless(bank: Bank) -> Bank:
+    one = np.ones((1, 1))
+    return Bank.of(dict.fromkeys(bank.phones, PhoneHMM(one[0], one, one, one[0])))

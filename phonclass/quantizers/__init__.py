@@ -1,0 +1,1 @@
+"""Quantizers: samples in, symbols out. Nothing here knows files or HMMs."""
