@@ -1,0 +1,1 @@
+"""Audio files and pipes, as mono samples."""

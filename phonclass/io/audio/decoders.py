@@ -1,0 +1,110 @@
+"""Everything but plain WAV: libsndfile where it reads the whole file, and FFmpeg for the rest."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain
+
+import numpy as np
+
+from phonclass.errors import PhonclassError
+from phonclass.intervals import Samples
+from phonclass.io.audio.source import Source, block_frames, damaged, truncated
+
+# MP3 is left out: libsndfile garbles it in blocks, and cuts it short if it has no header.
+SNDFILE_MAGIC = re.compile(rb"RIFF|RIFX|RF64|riff|fLaC|OggS|FORM|NIST_1A|\.snd|caff")
+FFMPEG_MAGIC = re.compile(rb"ID3[\2-\4]|....ftyp|\x1aE\xdf\xa3|#!AMR|0&\xb2u|wvpk", re.DOTALL)
+
+_SHORT_CHUNK = re.compile(r"(?:SSND|data|Data Size) *: (\d+) \(should be (\d+)\)")
+
+
+def sndfile_source(file: io.BufferedIOBase, name: str, stack: ExitStack) -> Source | None:
+    """None if libsndfile cannot open the file or tell its length."""
+    import soundfile
+
+    descriptor = file.fileno()
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    header = os.read(descriptor, 1024)
+    os.lseek(descriptor, 0, os.SEEK_SET)
+    try:
+        # A copy, because libsndfile closes the descriptor of a file that it refuses.
+        sound = stack.enter_context(soundfile.SoundFile(os.dup(descriptor)))
+    except soundfile.SoundFileError:
+        return None
+    # libsndfile gives what there is of a truncated file, and only notes the rest in its log.
+    if "lacks an end-of-stream" in sound.extra_info and sound.frames >= 2**62:
+        raise damaged(name, "truncated: the Ogg stream has no end")
+    if sound.subtype.startswith("MPEG") or not 0 < sound.frames < 2**62:
+        return None
+    short = _SHORT_CHUNK.search(sound.extra_info)
+    if short and int(short[2]) < int(short[1]) < 0x7F000000:
+        raise truncated(name, int(short[1]), int(short[2]), "bytes")
+    count = re.search(rb"\nsample_count -i (\d+)", header) if sound.format == "NIST" else None
+    if count and int(count[1]) > sound.frames * sound.channels:
+        raise truncated(name, int(count[1]), sound.frames)
+
+    def blocks() -> Iterator[Samples]:
+        size, done = block_frames(sound.samplerate, sound.channels), 0
+        try:
+            while len(block := sound.read(size, dtype="float32", always_2d=True)):
+                done += len(block)
+                yield block
+        except soundfile.SoundFileError as error:
+            raise damaged(name, f"damaged or truncated ({str(error).rstrip('.')})") from None
+        if done < sound.frames:
+            raise truncated(name, sound.frames, done)
+
+    return Source(sound.samplerate, sound.channels, sound.frames, blocks())
+
+
+def ffmpeg_source(file: io.BufferedIOBase, name: str, stack: ExitStack) -> Source:
+    import av
+
+    # libsndfile may have moved the descriptor behind the buffer's back.
+    file.seek(0, os.SEEK_END)
+    file.seek(0)
+    try:
+        # A playlist must not make FFmpeg open other files or addresses.
+        container = av.open(
+            file, "r", container_options={"protocol_whitelist": "none"}, metadata_errors="ignore"
+        )
+        stack.enter_context(container)
+        stream = container.streams.audio[0]
+        frames = container.decode(stream)
+        first = next(frames)
+    except (av.FFmpegError, OSError, ValueError, IndexError, StopIteration):
+        raise PhonclassError(
+            f"{name}: not audio in a known format, or damaged. Export it as WAV or FLAC; if it is "
+            "raw 16-bit audio with no header, give its rate with --rate."
+        ) from None
+    rate, channels = first.sample_rate, len(first.layout.channels)
+    # Other lengths are guessed from the bit rate. An MP3 with a header starts after its padding.
+    stated = "mp4" in container.format.name or (
+        container.format.name == "mp3" and stream.start_time
+    )
+    promised = int((stream.duration or 0) * (stream.time_base or 0) * rate) if stated else 0
+
+    def blocks() -> Iterator[Samples]:
+        # Packed, because PyAV mishandles planar frames of eight or more channels.
+        convert = av.AudioResampler("flt", first.layout, rate)
+        size, done, held = block_frames(rate, channels), 0, 0
+        parts: list[Samples] = []
+        try:
+            for frame in chain([first], frames, [None]):
+                for converted in convert.resample(frame):
+                    parts.append(
+                        np.asarray(converted.to_ndarray(), np.float32).reshape(-1, channels)
+                    )
+                    held += converted.samples
+                if held >= size or (frame is None and parts):
+                    yield np.concatenate(parts)
+                    parts, done, held = [], done + held, 0
+        except (av.FFmpegError, ValueError):
+            place = f"{(done + held) / rate:.2f} s"
+            raise damaged(name, f"damaged, truncated or changing its format at {place}") from None
+        if done < promised - rate // 4:
+            raise truncated(name, promised, done)
+
+    return Source(rate, channels, None, blocks())

@@ -1,0 +1,1 @@
+"""Find a corpus's recordings, pair them with their labels, and check both."""

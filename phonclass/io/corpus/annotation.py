@@ -1,0 +1,107 @@
+"""A recording's labels, as training and scoring use them."""
+
+from phonclass.errors import PhonclassError, warn
+from phonclass.intervals import BACKGROUND, TOUCHING, Interval
+from phonclass.io.audio.reader import audio_info
+from phonclass.io.corpus.label_map import load_label_map
+from phonclass.io.corpus.records import Annotation, CorpusOptions, Recording
+from phonclass.io.labels.entry import Entry
+from phonclass.io.labels.reader import entry_intervals, entry_labels, read_entries, select_entry
+from phonclass.io.labels.units import OVERRUN
+from phonclass.io.symbols import COUNTING, read_symbols
+from phonclass.io.text import clean_label, excerpt
+
+#: A gap no longer than this comes from times that were rounded to 10 ms.
+_SLIVER = 0.0101
+
+
+def read_annotation(recording: Recording, options: CorpusOptions | None = None) -> Annotation:
+    """The labelled and the unlabelled stretches. A dropped interval is in neither list."""
+    options = options or CorpusOptions()
+    unit, overrun = options.label_unit, OVERRUN
+    if recording.is_symbols:
+        symbols, grid = read_symbols(recording.path)
+        rate, duration = 0, grid.first + (len(symbols) - 0.5) * grid.step
+        if grid == COUNTING:
+            unit = "seconds"  # Steps, that is.
+        else:
+            overrun += grid.step  # The audio went on after its last whole step.
+    else:
+        rate, duration, _ = audio_info(recording.path, rate=options.rate)
+    if not recording.labelled:
+        return Annotation([], [], duration, rate)
+    if recording.label_path is None:
+        found = [Interval(0.0, duration, clean_label(recording.speaker))]
+    else:
+        entry = _entry(recording, options)
+        found = entry_intervals(entry, recording.label_path, unit, rate, duration)
+        if not found:
+            warn(f"{recording.label_path}: has no labelled interval for {recording.path}.")
+        found = _clip(found, recording, duration, overrun)
+    mapping = load_label_map(options.label_map)
+    only = set(map(clean_label, options.only))
+    intervals = [
+        Interval(start, end, new)
+        for start, end, label in found
+        if (new := mapping.get(label, label)) and (not only or new in only)
+    ]
+    background = _gaps(found, duration) if options.background and not only else []
+    return Annotation(intervals, background, duration, rate)
+
+
+def read_phones(recording: Recording, options: CorpusOptions | None = None) -> list[str]:
+    """The recording's transcript, after the label map."""
+    options = options or CorpusOptions()
+    if recording.from_folder:
+        labels = [clean_label(recording.speaker)]
+    else:
+        labels = entry_labels(_entry(recording, options))
+    mapping = load_label_map(options.label_map)
+    return [new for label in labels if (new := mapping.get(label, label))]
+
+
+def _entry(recording: Recording, options: CorpusOptions) -> Entry:
+    if recording.fault:
+        raise PhonclassError(recording.fault)
+    if recording.label_path is None:
+        raise PhonclassError(
+            f"{recording.path}: has no labels. Put a label file with the same stem beside it, "
+            "or give --labels."
+        )
+    if recording.entry is not None:
+        return recording.entry
+    entries = read_entries(recording.label_path, options.tier)
+    # The file's own name has paired it, whatever it calls its only recording.
+    utterance = None if len(entries) == 1 else str(recording.path)
+    return select_entry(entries, recording.label_path, utterance)
+
+
+def _clip(
+    intervals: list[Interval], recording: Recording, duration: float, overrun: float
+) -> list[Interval]:
+    if late := [each for each in intervals if each.end > duration + overrun]:
+        raise PhonclassError(
+            f"{recording.label_path}: {len(late)} label(s) run past the end of {recording.path} "
+            f"({duration:g} s), from {excerpt(late[0].label)} at {late[0].start:g} s to "
+            f"{late[-1].end:g} s. Check that the files belong together, or give --label-unit."
+        )
+    if intervals and intervals[0].start < -TOUCHING:
+        warn(
+            f"{recording.label_path}: the labels start at {intervals[0].start:g} s, "
+            "before the recording, and are clipped to 0."
+        )
+    return [
+        Interval(max(start, 0.0), min(end, duration), label)
+        for start, end, label in intervals
+        if end > 0 and start < duration
+    ]
+
+
+def _gaps(intervals: list[Interval], duration: float) -> list[Interval]:
+    starts = [0.0, *(each.end for each in intervals)]
+    ends = [*(each.start for each in intervals), duration]
+    return [
+        Interval(start, end, BACKGROUND)
+        for start, end in zip(starts, ends, strict=True)
+        if end - start > _SLIVER
+    ]

@@ -1,0 +1,207 @@
+"""From the paths that a user gives to a list of recordings."""
+
+import fnmatch
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from phonclass.errors import PhonclassError, warn
+from phonclass.io.audio.reader import RAW_SUFFIXES
+from phonclass.io.corpus.folders import Folders, split_name
+from phonclass.io.corpus.pairing import Pairing, absolute
+from phonclass.io.corpus.records import CorpusOptions, Recording
+from phonclass.io.names import AUDIO_FOLDER, AUDIO_SUFFIXES, LABEL_SUFFIXES
+from phonclass.io.symbols import SYMBOL_SUFFIXES, holds_symbols
+from phonclass.io.text import StrPath, unreadable
+
+Paths = StrPath | Iterable[StrPath]
+
+
+class Found(NamedTuple):
+    recordings: list[Recording]
+    #: Label files with no recording, or names in such a file.
+    orphans: list[tuple[Path, str]]
+    #: By recording, the transcript that was passed over for having no times.
+    untimed: dict[Path, Path]
+
+
+class _File(NamedTuple):
+    path: Path
+    #: From the folder that was given, with forward slashes.
+    relative: str
+    is_symbols: bool
+
+
+def find_recordings(
+    paths: Paths, options: CorpusOptions | None = None, *, transcripts: bool = False
+) -> list[Recording]:
+    """The recordings in files and folders, sorted by path, each with the place of its labels.
+
+    With `transcripts`, a recording with no timed labels is paired with untimed ones.
+    """
+    return discover(paths, options or CorpusOptions(), transcripts=transcripts).recordings
+
+
+def discover(paths: Paths, options: CorpusOptions, *, transcripts: bool = False) -> Found:
+    roots = [Path(x) for x in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    folders = Folders()
+    walked: dict[Path, Path] = {}
+    unique: dict[str, _File] = {}
+    # Folders first, so that a file given twice has its fuller name.
+    for root in sorted(roots, key=lambda root: (not _is_folder(root), absolute(root))):
+        for real, file in _scan(root, folders, options, walked):
+            unique.setdefault(real, file)
+    files = sorted(unique.values(), key=lambda file: file.path.parts)
+    if not files:
+        raise PhonclassError(
+            f"{', '.join(map(str, roots[:3])) or 'The input'}: no recordings found. Give audio "
+            "files, files of symbols, or folders of them; raw audio also needs --rate."
+        )
+    speaker = cache(_speaker)
+    recordings = [
+        Recording(file.path, name, speaker(file.path.parent), file.is_symbols)
+        for file, name in zip(files, _unique_names(files), strict=True)
+    ]
+    # Pair before filtering: a recording that is left out still has a claim to its labels.
+    pairing = Pairing(recordings, folders, options, transcripts)
+    if options.labels is None:
+        pairing.nearby(list(walked.values()))
+    elif _is_folder(Path(options.labels)):
+        pairing.tree(Path(options.labels))
+    else:
+        pairing.one_file(Path(options.labels))
+    pairing.use_transcripts()
+    labelled = any(each.labelled for each in recordings)
+    if options.labels is not None and not (labelled or pairing.untimed):
+        raise PhonclassError(
+            f"{options.labels}: has no labels for any recording, such as {recordings[0].path}. "
+            "Name the labels by the recordings' stems."
+        )
+    # With any trace of labels, folders are more likely speakers than classes.
+    bare = not (labelled or pairing.orphans or pairing.untimed)
+    if bare and len({each.speaker for each in recordings}) > 1:
+        recordings = [replace(each, from_folder=True) for each in recordings]
+    kept = _filter(files, options)
+    return Found([recordings[index] for index in kept], pairing.orphans, pairing.untimed)
+
+
+def _is_folder(path: Path) -> bool:
+    if str(path) == "-":
+        return False
+    try:
+        path.stat()
+    except OSError as error:
+        raise unreadable(path, error) from None
+    return path.is_dir()
+
+
+def _scan(
+    root: Path, folders: Folders, options: CorpusOptions, walked: dict[Path, Path]
+) -> Iterator[tuple[str, _File]]:
+    """The recordings under `root`, each with its real path."""
+    if not _is_folder(root):
+        suffix = root.suffix.lower()
+        # Looking into a pipe would use up its start.
+        symbols = suffix not in AUDIO_SUFFIXES and root.is_file() and _is_symbols(root)
+        # A shell's `*` brings the label files along.
+        if symbols or suffix not in (*LABEL_SUFFIXES, ".wrd"):
+            name = "stdin" if str(root) == "-" else root.name
+            yield os.path.realpath(root), _File(root, name, symbols)
+        return
+    tree = list(folders.walk(root))
+    for folder, real, _ in tree:
+        walked.setdefault(real, folder)
+    audio = AUDIO_SUFFIXES | RAW_SUFFIXES if options.rate else AUDIO_SUFFIXES
+    has_audio = any(split_name(name)[1] in audio for *_, listing in tree for name in listing.files)
+    for folder, real, listing in tree:
+        prefix = "".join(part + "/" for part in folder.relative_to(root).parts)
+        for name in listing.files:
+            # Among audio, a file of whole numbers is a result or a list, not a recording.
+            if split_name(name)[1] not in (audio if has_audio else SYMBOL_SUFFIXES):
+                continue
+            if has_audio or _is_symbols(folder / name):
+                key = os.path.realpath(real / name) if name in listing.links else f"{real}/{name}"
+                yield key, _File(folder / name, prefix + name, not has_audio)
+
+
+def _is_symbols(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    maybe = suffix in SYMBOL_SUFFIXES or suffix not in (*LABEL_SUFFIXES, *RAW_SUFFIXES)
+    return suffix == ".sym" or (maybe and holds_symbols(path))
+
+
+def _speaker(folder: Path) -> str:
+    folder = absolute(folder)
+    return folder.parent.name if AUDIO_FOLDER.fullmatch(folder.name) else folder.name
+
+
+def _unique_names(files: list[_File]) -> list[str]:
+    names = [file.relative.removesuffix(file.path.suffix) for file in files]
+
+    def clashes() -> list[list[int]]:
+        # Outputs may go to a file system that ignores case, and CTM turns spaces to underscores.
+        groups = defaultdict(list)
+        for index, name in enumerate(names):
+            groups[_spelling(name)].append(index)
+        return [group for group in groups.values() if len(group) > 1]
+
+    for group in clashes():
+        paths = [absolute(files[index].path) for index in group]
+        if len({path.parent for path in paths}) > 1:
+            common = os.path.commonpath(paths)
+            for index, path in zip(group, paths, strict=True):
+                names[index] = path.relative_to(common).with_suffix("").as_posix()
+    for group in clashes():
+        if len({files[index].path.suffix.lower() for index in group}) > 1:
+            for index in group:
+                names[index] += files[index].path.suffix.lower().replace(".", "_")
+    taken = set(map(_spelling, names))
+    for group in clashes():
+        number = 2
+        for index in group[1:]:
+            while _spelling(f"{names[index]}_{number}") in taken:
+                number += 1
+            names[index] += f"_{number}"
+            taken.add(_spelling(names[index]))
+    return names
+
+
+def _spelling(name: str) -> str:
+    return re.sub(r"\s", "_", name).casefold()
+
+
+def _filter(files: list[_File], options: CorpusOptions) -> list[int]:
+    kept = set(range(len(files)))
+    if options.include or options.exclude:
+        spellings = [_glob_targets(file) for file in files]
+        if options.include:
+            kept = {i for glob in options.include for i in _matching(glob, spellings)}
+        kept -= {i for glob in options.exclude for i in _matching(glob, spellings)}
+    if not kept:
+        raise PhonclassError(
+            f"--include and --exclude leave none of the {len(files)} recordings, such as "
+            f"{files[0].relative}. A glob matches a file's name, stem, relative path or folder."
+        )
+    return sorted(kept)
+
+
+def _glob_targets(file: _File) -> set[str]:
+    parts = file.relative.split("/")
+    leading = ("/".join(parts[:count]) for count in range(2, len(parts) + 1))
+    bare = file.relative.removesuffix(file.path.suffix)
+    return {*parts, *leading, bare, file.path.stem, file.path.as_posix()}
+
+
+def _matching(glob: str, spellings: list[set[str]]) -> list[int]:
+    # Case counts where it can, as X-SAMPA needs; else `sa*` also finds TIMIT's SA1.WAV.
+    for flags in (re.NOFLAG, re.IGNORECASE):
+        match = re.compile(fnmatch.translate(glob.removeprefix("./").rstrip("/")), flags).match
+        if found := [index for index, names in enumerate(spellings) if any(map(match, names))]:
+            return found
+    warn(f"The glob {glob!r} matches no recording.")
+    return []

@@ -1,0 +1,114 @@
+"""Folder listings, each read once, and what kind of file each name in them is."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from phonclass.errors import PhonclassError
+from phonclass.io.delimited import find_table
+from phonclass.io.labels import lines as by_line
+from phonclass.io.labels.table import is_header, names_files
+from phonclass.io.labels.textgrid import TEXTGRID_START
+from phonclass.io.symbols import holds_symbols
+from phonclass.io.text import peek, unreadable
+
+#: "shared" names the recordings that it labels, and "results" is such a table from phonclass.
+Kind = Literal["timed", "shared", "results", "transcript", "other"]
+
+
+class Listing(NamedTuple):
+    files: list[str]
+    folders: list[str]
+    links: set[str]
+
+
+class Folders:
+    def __init__(self) -> None:
+        self._listings: dict[Path, Listing] = {}
+
+    def listing(self, folder: Path, *, needed: bool = False) -> Listing:
+        """Sorted, and without hidden names. A folder not `needed` may be missing or closed."""
+        if folder not in self._listings:
+            found = Listing([], [], set())
+            try:
+                with os.scandir(folder) as entries:
+                    for entry in sorted(entries, key=lambda entry: entry.name):
+                        if entry.name.startswith((".", "~$")) or entry.name in _SYSTEM_FOLDERS:
+                            continue
+                        if entry.is_symlink():
+                            found.links.add(entry.name)
+                        if _is_folder(entry):
+                            found.folders.append(entry.name)
+                        elif entry.is_symlink() or entry.is_file():
+                            found.files.append(entry.name)
+            except OSError as error:
+                if needed:
+                    raise unreadable(folder, error) from None
+                return found
+            self._listings[folder] = found
+        return self._listings[folder]
+
+    def walk(self, root: Path) -> Iterator[tuple[Path, Path, Listing]]:
+        """Each folder under `root` once, with its real path. Links to folders come last."""
+        seen: set[Path] = set()
+        pending, linked = [(root, root.resolve())], []
+        while pending or linked:
+            folder, real = pending.pop() if pending else linked.pop(0)
+            if real in seen:
+                continue
+            seen.add(real)
+            listing = self.listing(folder, needed=True)
+            yield folder, real, listing
+            for name in reversed(listing.folders):
+                if name not in listing.links:
+                    pending.append((folder / name, real / name))
+                # A link that points upwards would bring in the corpus's neighbours.
+                elif not real.is_relative_to(target := (real / name).resolve()):
+                    linked.append((folder / name, target))
+
+
+_SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # A link to itself.
+        return False
+
+
+def split_name(name: str) -> tuple[str, str]:
+    """The stem, and the suffix in lower case."""
+    stem, dot, suffix = name.rpartition(".")
+    return (stem, dot + suffix.lower()) if stem else (name, "")
+
+
+def label_kind(path: Path) -> Kind:
+    """What a file with a label suffix holds. A damaged one counts, so that it is reported."""
+    suffix = path.suffix.lower()
+    if suffix in (".textgrid", ".phn", ".rec", ".segs"):
+        return "timed"
+    if suffix in (".mlf", ".ctm"):
+        return "shared"
+    text = peek(path)
+    try:
+        if table := find_table(text, path, is_header):
+            shared: Kind = "results" if "posterior" in table.names else "shared"
+            return shared if names_files(table.names) else "timed"
+        if suffix != ".lab" and find_table(text, path, lambda names: names[:1] == ["time"]):
+            return "other"
+    except PhonclassError:
+        return "timed"
+    lines = by_line.numbered(text)
+    if text.startswith("#!MLF!#") or by_line.is_ctm(lines):
+        return "shared"
+    if suffix != ".lab" and holds_symbols(path):
+        return "other"
+    if suffix == ".txt" and re.fullmatch(r"\d+ \d+ \S+ .*\s*", text):
+        return "other"  # TIMIT's sentence.
+    if suffix not in (".lab", ".txt") or not lines:
+        return "timed"
+    timed = TEXTGRID_START.match(text) or by_line.find_separator(lines)
+    return "timed" if timed or by_line.xlabel_body(lines) is not None else "transcript"

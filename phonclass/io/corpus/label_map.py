@@ -1,0 +1,76 @@
+"""Rename, merge and drop labels."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+
+from phonclass.errors import PhonclassError
+from phonclass.io.delimited import split_line, unprotect
+from phonclass.io.labels.lines import numbered
+from phonclass.io.text import clean_label, excerpt, read_text, unreadable
+
+_FOLDED = {
+    "aa": "ao",
+    "ah": "ax ax-h",
+    "er": "axr",
+    "hh": "hv",
+    "ih": "ix",
+    "l": "el",
+    "m": "em",
+    "n": "en nx",
+    "ng": "eng",
+    "sh": "zh",
+    "uw": "ux",
+    "sil": "pcl tcl kcl bcl dcl gcl h# pau epi",
+    "": "q",
+}
+#: The usual folding of TIMIT's 61 labels into 39, which drops the glottal stop.
+TIMIT39 = {old: new for new, olds in _FOLDED.items() for old in olds.split()}
+
+
+def load_label_map(source: str | Path | Mapping[str, str | None] | None) -> Mapping[str, str]:
+    """Old labels to new ones. An empty new label drops, and a label not listed stays."""
+    if source is None:
+        return {}
+    if isinstance(source, Mapping):
+        return {clean_label(old): clean_label(new or "") for old, new in source.items()}
+    if str(source) == "timit39":
+        return TIMIT39
+    try:
+        status = Path(source).stat()
+    except FileNotFoundError:
+        raise PhonclassError(
+            f"{source}: no such label map. Give timit39, or a file of two columns."
+        ) from None
+    except OSError as error:
+        raise unreadable(source, error) from None
+    return _read(Path(source), (status.st_ino, status.st_mtime_ns, status.st_size))
+
+
+@lru_cache(maxsize=4)
+def _read(path: Path, version: tuple[int, ...]) -> Mapping[str, str]:
+    # `# sil` maps the label `#`; a longer line that starts so is a comment.
+    lines = [x for x in numbered(read_text(path)) if not re.match(r"\s*#\s*\S+ +\S", x[1])]
+    # A comma may also be a label, so the separator is the one that parts the most lines.
+    separator = max("\t;, ", key=lambda x: sum(x in line.strip(" ") for _, line in lines))
+    mapping: dict[str, str] = {}
+    for number, line in lines:
+        cells = split_line(line, separator if separator in line.strip(" ") else " ")
+        cells = [clean_label(unprotect(cell.strip())) for cell in cells]
+        if len(cells) > 1 and cells[1] in ("->", "=>", "→"):
+            del cells[1]
+        if not any(cells):
+            continue
+        old, new = [*cells, ""][:2]
+        if not old or any(cells[2:]):
+            raise PhonclassError(
+                f"{path}, line {number}: expected a label and its new name, found "
+                f"{excerpt(line)}. Keep two columns; a label alone is dropped."
+            )
+        if mapping.setdefault(old, new) != new:
+            raise PhonclassError(
+                f"{path}, line {number}: {excerpt(old)} is already mapped to "
+                f"{excerpt(mapping[old])}. Remove one of the two lines."
+            )
+    return mapping

@@ -1,0 +1,239 @@
+"""Find each recording's labels: beside it, in a sibling folder or tree, or in a file for all."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from phonclass.errors import PhonclassError, warn
+from phonclass.io.corpus.folders import Folders, label_kind, split_name
+from phonclass.io.corpus.matching import Match, Matcher
+from phonclass.io.corpus.records import CorpusOptions, Recording
+from phonclass.io.labels.entry import Entries
+from phonclass.io.labels.reader import read_entries
+from phonclass.io.names import AUDIO_FOLDER, LABEL_FOLDER, LABEL_SUFFIXES, name_parts
+from phonclass.io.text import excerpt
+
+_SHARED_SUFFIXES = (".mlf", ".ctm", ".csv", ".tsv", ".jsonl", ".txt")
+
+
+def absolute(path: Path) -> Path:
+    """Without following links: a link's own folder names its speaker and holds its labels."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+class Pairing:
+    """Gives `recordings` their labels, and notes the labels that are left over."""
+
+    def __init__(
+        self,
+        recordings: list[Recording],
+        folders: Folders,
+        options: CorpusOptions,
+        transcripts: bool,
+    ) -> None:
+        self.recordings = recordings
+        #: Files, and names within files, that label no recording.
+        self.orphans: list[tuple[Path, str]] = []
+        #: Transcripts that were passed over, by their recording.
+        self.untimed: dict[Path, Path] = {}
+        self._folders, self._options, self._transcripts = folders, options, transcripts
+        self._kind = cache(label_kind)
+        self._by_stem = cache(self._read_stems)
+        self._places = cache(self._find_places)
+        self._stems = {_key(recording.path.stem) for recording in recordings}
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self.recordings, [absolute(each.path) for each in self.recordings])
+
+    def nearby(self, walked: list[Path]) -> None:
+        """Pair by stem, and then through any file of the corpus that names its recordings."""
+        for index, recording in enumerate(self.recordings):
+            stem = recording.path.stem
+            places = self._places(recording.path.parent)
+            files = [x / name for x in places for name in self._by_stem(x).get(_key(stem), ())]
+            # Case is ignored, unless it is all that tells two recordings apart.
+            exact = [file for file in files if file.stem == stem]
+            others = (x for x in files if not _has_twin(recording.path, x.stem))
+            self._choose(index, exact or others)
+        files = [x / name for x in walked for name in self._folders.listing(x).files]
+        spare = [file for file in files if _key(file.stem) not in self._stems]
+        self._note_orphans(files)
+        if all(each.labelled for each in self.recordings):
+            return
+        # Around a single file, a table may be about anything, and its faults are not ours.
+        parents = dict.fromkeys(each.path.parent for each in self.recordings)
+        inside = set(map(absolute, walked))
+        outside = {absolute(x): x for parent in parents for x in self._places(parent)}
+        around = [
+            place / name
+            for key, place in outside.items()
+            if key not in inside
+            for name in self._folders.listing(place).files
+            if split_name(name)[1] in _SHARED_SUFFIXES[:4]
+        ]
+        self._all_shared(spare, around)
+
+    def tree(self, root: Path) -> None:
+        """Pair with the files under `root`, by as much of the path as they share."""
+        groups: dict[str, list[Path]] = defaultdict(list)
+        for folder, _, listing in self._folders.walk(root):
+            for name in listing.files:
+                if split_name(name)[1] in LABEL_SUFFIXES:
+                    relative = (folder / name).relative_to(root)
+                    groups["/".join(name_parts(str(relative)))].append(folder / name)
+        matches = self._matcher.match({name: tuple(name.split("/")) for name in groups})
+        for index, match in matches.items():
+            self._choose(index, groups[match.names[0]])
+            if (chosen := self.recordings[index]).label_path:
+                fault = self._ambiguity(chosen, root, match)
+                self.recordings[index] = replace(chosen, fault=fault)
+        matched = {name for match in matches.values() for name in match.names}
+        spare = [file for name in groups if name not in matched for file in groups[name]]
+        self._note_orphans(spare)
+        self._all_shared(spare, [])
+
+    def one_file(self, path: Path) -> None:
+        entries = read_entries(path, self._options.tier)
+        if "" not in entries:
+            self._shared(path, entries, self._unlabelled())
+            return
+        # The file names no recording, so it is for the only one, or for the one with its stem.
+        indices = [i for i, x in enumerate(self.recordings) if _key(x.path.stem) == _key(path.stem)]
+        indices = [0] if len(self.recordings) == 1 else indices
+        if len(indices) != 1:
+            raise PhonclassError(
+                f"{path}: holds the labels of one recording, but there are "
+                f"{len(self.recordings)}. Give --labels a folder, an MLF, a CTM, or a table with "
+                "a file column."
+            )
+        self.recordings[indices[0]] = replace(self.recordings[indices[0]], label_path=path)
+
+    def _choose(self, index: int, files: Iterable[Path]) -> None:
+        recording = self.recordings[index]
+        transcript = None
+        for file in sorted(files, key=lambda file: LABEL_SUFFIXES.index(file.suffix.lower())):
+            kind = "other" if file == recording.path else self._kind(file)
+            if kind == "transcript":
+                transcript = transcript or file
+            elif kind != "other":
+                self.recordings[index] = replace(recording, label_path=file)
+                return
+        if transcript:
+            self.untimed[recording.path] = transcript
+
+    def use_transcripts(self) -> None:
+        """Last of all, since timed labels win wherever they are."""
+        for index in self._unlabelled() if self._transcripts else ():
+            recording = self.recordings[index]
+            transcript = self.untimed.get(recording.path)
+            self.recordings[index] = replace(recording, label_path=transcript)
+
+    def _unlabelled(self) -> set[int]:
+        return {index for index, each in enumerate(self.recordings) if not each.labelled}
+
+    def _all_shared(self, files: list[Path], around: list[Path]) -> None:
+        free = self._unlabelled()
+        broken: list[tuple[Path, str]] = []
+        for ours, file in [(True, file) for file in files] + [(False, file) for file in around]:
+            if free and file.suffix.lower() in _SHARED_SUFFIXES and self._kind(file) == "shared":
+                try:
+                    self._shared(file, read_entries(file, self._options.tier), free, ours=ours)
+                except PhonclassError as error:
+                    if ours:
+                        broken.append((file, str(error)))
+                    else:
+                        warn(f"{error} Its labels are not used.")
+        for index in self._unlabelled() if broken else ():
+            file, fault = broken[0]
+            self.recordings[index] = replace(self.recordings[index], label_path=file, fault=fault)
+
+    def _shared(self, path: Path, entries: Entries, free: set[int], *, ours: bool = True) -> None:
+        # A table may spell one recording's name in two ways, such as `a` and `a.wav`.
+        parts = {name: name_parts(name) for name in entries}
+        matches = self._matcher.match(parts)
+        for index in sorted(free & matches.keys()):
+            recording, match = self.recordings[index], matches[index]
+            names = match.names
+            # Results for `a.wav` and `a.flac` may stand in one table.
+            if all(Path(name).suffix for name in names):
+                names = [name for name in names if name.endswith(recording.path.name)] or names
+            entry = entries[names[0]]
+            if len(names) > 1 and len({parts[name] for name in names}) == 1:
+                entry = entry._replace(rows=[row for name in names for row in entries[name].rows])
+                names = names[:1]
+            if not entry.timed and not self._transcripts:
+                self.untimed[recording.path] = path
+                continue
+            if recording.entry and recording.entry.timed != entry.timed:
+                if recording.entry.timed:
+                    continue
+                recording = replace(recording, label_path=None)
+            fault = self._ambiguity(recording, path, Match(names, match.rival))
+            if recording.label_path:
+                fault = (
+                    f"{recording.path}: both {recording.label_path} and {path} label it. "
+                    "Choose one with --labels."
+                )
+            self.recordings[index] = replace(recording, label_path=path, entry=entry, fault=fault)
+        if ours:
+            matched = {name for match in matches.values() for name in match.names}
+            self.orphans += [(path, name) for name in entries if name not in matched]
+
+    def _ambiguity(self, recording: Recording, source: Path, match: Match) -> str | None:
+        if len(match.names) > 1:
+            cause = f"both {excerpt(match.names[0])} and {excerpt(match.names[1])} may mean"
+        elif match.rival:
+            cause = f"{excerpt(match.names[0])} may mean {match.rival} as well as"
+        else:
+            return None
+        return f"{source}: {cause} {recording.path}. Name the labels by folder and stem."
+
+    def _note_orphans(self, files: list[Path]) -> None:
+        used = {(x.parent, x.stem) for each in self.recordings if (x := each.label_path)}
+        used |= {(each.path.parent, each.path.stem) for each in self.recordings}
+        used = {(absolute(folder), _key(stem)) for folder, stem in used}
+        for file in files:
+            if file.suffix.lower() in LABEL_SUFFIXES[:3] and (
+                (absolute(file.parent), _key(file.stem)) not in used
+            ):
+                self.orphans.append((file, ""))
+
+    def _read_stems(self, folder: Path) -> dict[str, list[str]]:
+        names = defaultdict(list)
+        for name in self._folders.listing(folder).files:
+            stem, suffix = split_name(name)
+            if suffix in LABEL_SUFFIXES:
+                names[_key(stem)].append(name)
+        return names
+
+    def _find_places(self, folder: Path) -> list[Path]:
+        """The folders that may hold the labels of the recordings in `folder`."""
+        places = [folder, *self._label_folders(folder)]
+        full = absolute(folder)
+        for depth, above in enumerate([full, *full.parents][:3]):
+            if AUDIO_FOLDER.fullmatch(above.name):
+                # Keep the user's spelling of the path where it reaches that far.
+                named = len(folder.parts) > depth and ".." not in folder.parts[-depth - 1 :]
+                base = folder.parents[depth] if named else above.parent
+                below = full.relative_to(above)
+                places += [sibling / below for sibling in self._label_folders(base)]
+                places += [] if depth else [base]
+        return places
+
+    def _label_folders(self, folder: Path) -> Iterator[Path]:
+        names = self._folders.listing(folder).folders
+        return (folder / name for name in names if LABEL_FOLDER.fullmatch(name))
+
+
+def _key(stem: str) -> str:
+    return unicodedata.normalize("NFC", stem).casefold()
+
+
+def _has_twin(path: Path, stem: str) -> bool:
+    twin = path.with_name(stem + path.suffix)
+    return twin.exists() and path.exists() and not twin.samefile(path)

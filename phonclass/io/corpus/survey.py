@@ -1,0 +1,173 @@
+"""What a corpus holds, and everything that is wrong with it."""
+
+import unicodedata
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from phonclass.errors import MAX_PHONES, PhonclassError, PhonclassWarning
+from phonclass.io.audio.reader import open_audio
+from phonclass.io.corpus.annotation import read_annotation, read_phones
+from phonclass.io.corpus.discovery import Paths, discover
+from phonclass.io.corpus.label_map import load_label_map
+from phonclass.io.corpus.records import CorpusOptions, Recording
+from phonclass.io.text import clean_label, excerpt
+
+#: A phone with fewer intervals than this is too rare to learn.
+RARE = 3
+
+# Pairs that keyboards and fonts confuse.
+_LOOKALIKES = str.maketrans("ɡːǝ’ʼаеорсх", "g:ə''aeopcx")
+
+
+class Problem(NamedTuple):
+    #: None if it concerns the whole corpus.
+    file: Path | None
+    #: Complete in itself: it names the file, the place, the cause and the remedy.
+    message: str
+    #: Whether training would stop at it.
+    fatal: bool
+
+
+class PhoneSummary(NamedTuple):
+    label: str
+    count: int  # type: ignore[assignment]
+    total: float
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.count
+
+
+@dataclass(frozen=True)
+class CorpusReport:
+    files: int
+    labelled: int
+    #: In seconds, of the files that can be read.
+    duration: float
+    #: How many files have each rate. Files of symbols have none.
+    rates: dict[int, int]
+    #: Sorted by label; the background, if there is any, comes first.
+    phones: list[PhoneSummary]
+    problems: list[Problem]
+
+
+def survey(paths: Paths, options: CorpusOptions | None = None) -> CorpusReport:
+    """Read every recording and label file to its end, and report all problems at once."""
+    options = options or CorpusOptions()
+    load_label_map(options.label_map)  # A bad map is one error, not one for each file.
+    problems: list[Problem] = []
+    with _noting(None, problems, errors=False):
+        recordings, orphans, untimed = discover(paths, options)
+    duration = 0.0
+    rates: Counter[int] = Counter()
+    lengths: dict[str, list[float]] = defaultdict(list)
+    first_seen: dict[str, Path] = {}
+    for recording in recordings:
+        source = recording.label_path or recording.path
+        readable = recording.is_symbols
+        if not recording.is_symbols:
+            with _noting(recording.path, problems):
+                rate, seconds = _decode(recording, options)
+                rates[rate] += 1
+                duration += seconds
+                readable = True
+        if not recording.labelled:
+            problems.append(_unlabelled(recording, untimed.get(recording.path)))
+        with _noting(source, problems):
+            if readable:
+                annotation = read_annotation(recording, options)
+                duration += annotation.duration if recording.is_symbols else 0.0
+                for start, end, label in annotation.intervals + annotation.background:
+                    lengths[label].append(end - start)
+                    first_seen.setdefault(label, source)
+            elif recording.labelled:
+                read_phones(recording, options)  # The labels may have faults of their own.
+    for file, name in orphans:
+        what = f"the labels of {excerpt(name)} have" if name else "has"
+        message = f"{file}: {what} no recording. Add the audio, or correct the name."
+        problems.append(Problem(file, message, False))
+    phones = [PhoneSummary(x, len(lengths[x]), sum(lengths[x])) for x in sorted(lengths)]
+    problems += _phone_problems([phone for phone in phones if phone.label], first_seen, options)
+    # A fault in a file for all recordings is met once for each of them.
+    problems = list({problem.message: problem for problem in problems}.values())
+    labelled = sum(recording.labelled for recording in recordings)
+    return CorpusReport(
+        len(recordings), labelled, duration, dict(sorted(rates.items())), phones, problems
+    )
+
+
+@contextmanager
+def _noting(file: Path | None, problems: list[Problem], *, errors: bool = True) -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", PhonclassWarning)
+        try:
+            yield
+        except PhonclassError as error:
+            if not errors:
+                raise
+            problems.append(Problem(file, str(error), True))
+    ours = (each for each in caught if issubclass(each.category, PhonclassWarning))
+    problems.extend(Problem(file, str(each.message), False) for each in ours)
+
+
+def _decode(recording: Recording, options: CorpusOptions) -> tuple[int, float]:
+    count, silent = 0, True
+    with open_audio(recording.path, channel=options.channel, rate=options.rate) as audio:
+        for block in audio.blocks():
+            count += len(block)
+            silent = silent and not block.any()
+    if silent:
+        message = f"{recording.path}: every sample is zero. Check the export and --channel."
+        warnings.warn(message, PhonclassWarning, stacklevel=1)
+    return audio.rate, count / audio.rate
+
+
+def _unlabelled(recording: Recording, transcript: Path | None) -> Problem:
+    if transcript:
+        cause = f"its labels in {transcript} have no times. Find them with `phonclass align`."
+    else:
+        cause = "has no labels. Put a label file with the same stem beside it, or give --labels."
+    return Problem(recording.path, f"{recording.path}: {cause}", False)
+
+
+def _phone_problems(
+    phones: list[PhoneSummary], first_seen: dict[str, Path], options: CorpusOptions
+) -> Iterator[Problem]:
+    if not phones:
+        yield Problem(None, "No interval is labelled. Check --labels, --tier and --only.", True)
+    if len(phones) > MAX_PHONES:
+        message = f"There are {len(phones)} different labels, and the limit is {MAX_PHONES}."
+        yield Problem(None, f"{message} Choose the phones with --tier or --label-map.", True)
+        return
+    for label in options.only:
+        if clean_label(label) not in first_seen:
+            yield Problem(None, f"No interval is labelled {excerpt(label)}. Check --only.", False)
+    alike = defaultdict(list)
+    for phone in phones:
+        alike[_skeleton(phone.label)].append(phone)
+    for group in alike.values():
+        if len(group) > 1:
+            rarest = min(group, key=lambda phone: phone.count).label
+            labels = " and ".join(f"{excerpt(x.label)} ({x.count})" for x in group)
+            message = (
+                f"{first_seen[rarest]}: the labels {labels} are nearly identical. "
+                "If they are one phone, merge them with --label-map."
+            )
+            yield Problem(first_seen[rarest], message, False)
+    for label, count, _ in phones:
+        if count < RARE:
+            message = (
+                f"{first_seen[label]}: {excerpt(label)} has only {count} interval(s) in the "
+                "corpus, too rare to learn. Label more, or merge or drop it with --label-map."
+            )
+            yield Problem(first_seen[label], message, False)
+
+
+def _skeleton(label: str) -> str:
+    visible = (c for c in label if not c.isspace() and unicodedata.category(c) != "Cf")
+    return "".join(visible).casefold().translate(_LOOKALIKES)

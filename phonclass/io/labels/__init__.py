@@ -1,0 +1,1 @@
+"""Label files. Each format's parser gives entries, which are then checked in one place."""

@@ -1,0 +1,72 @@
+"""One recording's labels as a file states them, and the checks that make intervals of them."""
+
+from collections.abc import Sequence
+from operator import itemgetter
+from typing import NamedTuple
+
+from phonclass.errors import PhonclassError, warn
+from phonclass.intervals import TOUCHING, Interval
+from phonclass.io.text import StrPath, clean_label, excerpt
+
+#: Start, end, label, and the line or interval number for messages.
+Row = tuple[float, float, str, int]
+
+
+class Entry(NamedTuple):
+    rows: Sequence[Row]
+    #: The unit that the format usually has; None if only the numbers can tell.
+    unit: str | None = "seconds"
+    #: Whether the file itself settles the unit, whatever the user says of other files.
+    certain: bool = False
+    #: A transcript has no times, and zeros in its rows.
+    timed: bool = True
+    #: What the rows' numbers count.
+    place: str = "line"
+    #: Overlap, in seconds, that rounding explains.
+    slack: float = TOUCHING
+
+
+#: A file's entries by the name of their recording, which is empty if the file names none.
+Entries = dict[str, Entry]
+
+
+def to_intervals(entry: Entry, path: StrPath, per_second: float) -> list[Interval]:
+    """The labelled intervals in seconds, in order and with no overlap."""
+    rows: list[Row] = []
+    points: list[int] = []
+    for start, end, text, number in entry.rows:
+        label = clean_label(text)
+        if end < start:
+            raise PhonclassError(
+                f"{path}: {entry.place} {number} ends before it starts ({start:g} to {end:g}). "
+                "Correct its times."
+            )
+        if label and end == start:
+            points.append(number)
+        elif label:
+            rows.append((start / per_second, end / per_second, label, number))
+    if points:
+        warn(
+            f"{path}: dropped {len(points)} label(s) of zero length, the first at "
+            f"{entry.place} {points[0]}. Give a label a length to use it."
+        )
+    rows.sort(key=itemgetter(0))
+    overlaps = []
+    for index in range(1, len(rows)):
+        start, end, label, number = rows[index - 1]
+        following = rows[index]
+        if end > following[0]:
+            if end - following[0] > entry.slack or following[0] == start:
+                overlaps.append(
+                    f"{entry.place}s {number} and {following[3]} overlap "
+                    f"({excerpt(label)} ends at {end:g} s, "
+                    f"{excerpt(following[2])} starts at {following[0]:g} s)"
+                )
+            rows[index - 1] = start, following[0], label, number
+    if overlaps:
+        more = f"; and {len(overlaps) - 5} more" if len(overlaps) > 5 else ""
+        raise PhonclassError(
+            f"{path}: {'; '.join(overlaps[:5])}{more}. "
+            "Move the boundaries, or keep only one tier of labels in the file."
+        )
+    return [Interval(start, end, label) for start, end, label, _ in rows]

@@ -1,0 +1,198 @@
+"""Formats with one label on each line: HTK, TIMIT, WaveSurfer, Audacity, xlabel, MLF and CTM."""
+
+import re
+from pathlib import Path
+
+from phonclass.errors import PhonclassError
+from phonclass.io.delimited import split_line, unquote
+from phonclass.io.labels import htk
+from phonclass.io.labels.entry import Entries, Entry, Row
+from phonclass.io.text import StrPath, excerpt, to_number, to_time
+
+#: Lines that are not blank, with their numbers.
+Lines = list[tuple[int, str]]
+
+_XLABEL_ROW = re.compile(r"\s*[\d.,e+-]+\s+(-?\d+)(?:\s|$)")
+_CTM_ROW = re.compile(r"\s*\S+\s+[\dAB]\s+\d*[.,]\d+\s+\d*[.,]\d+\s+\S")
+
+
+def numbered(text: str) -> Lines:
+    return [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip()]
+
+
+def find_separator(lines: Lines) -> str | None:
+    """What parts the first line that starts with two times; None if no line does."""
+    for _, line in lines:
+        for separator in "\t; ,":
+            if separator in line and _starts_with_times(split_line(line.strip(), separator)):
+                # `0,5 0,7 a` has decimal commas, but in `0, 5, a` they part the cells.
+                padded = separator == " " and line.split()[0].endswith(",")
+                return "," if padded else separator
+    return None
+
+
+def _starts_with_times(cells: list[str]) -> bool:
+    return len(cells) > 1 and all(to_number(cell) is not None for cell in cells[:2])
+
+
+def parse_lines(lines: Lines, path: StrPath) -> Entry:
+    """Rows of `start end label`, or a transcript if there are no times."""
+    suffix = Path(path).suffix.lower()
+    separator = find_separator(lines)
+    if separator is None:
+        return _transcript(lines, path)
+    rows: list[Row] = []
+    whole = True
+    spaced = separator == " "
+    for number, line in lines:
+        cells = _cells(line, separator)
+        if cells[:1] == ["///"]:
+            break  # HTK's less likely alternatives follow.
+        # Comments, and the frequency range that Audacity writes under a label.
+        if not "".join(cells).strip() or cells[0].lstrip().startswith(("#", "\\")):
+            continue
+        if not rows and all(to_number(cell) is None for cell in cells[:2]):
+            continue  # A title or a header.
+        if len(cells) < 2:
+            raise PhonclassError(
+                f"{path}, line {number}: expected a start, an end and a label, found "
+                f"{excerpt(line)}. Complete the line, or remove it."
+            )
+        start, end = (to_time(cell, path, number) for cell in cells[:2])
+        if separator in ",;" and "".join(cells[3:]).strip():
+            raise PhonclassError(
+                f"{path}, line {number}: more cells than a start, an end and a label. Add a "
+                "header that names the columns, and put quotes round decimal commas."
+            )
+        whole = whole and (cells[0].strip() + cells[1].strip()).lstrip("-").isdecimal()
+        rows.append((start, end, cells[2].strip() if len(cells) > 2 else "", number))
+    if whole and suffix in (".phn", ".wrd"):
+        return Entry(rows, "samples")
+    if whole and suffix in (".lab", ".mlf", ".rec"):
+        rows = [(a, b, htk.first_name(text) if spaced else text, n) for a, b, text, n in rows]
+        return Entry(htk.to_phones(rows), "htk" if suffix == ".mlf" else None)
+    if spaced:
+        rows = [(a, b, _without_score(text), n) for a, b, text, n in rows]
+    if suffix == ".lab":
+        rows = htk.to_phones(rows) if any("^" in row[2] for row in rows) else rows
+    return Entry(rows, None if whole else "seconds")
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    if separator != " ":
+        cells = split_line(line.lstrip("\t") if line[:2] != "\t\t" else line, separator)
+        # Editors and hands put spaces where a tab was.
+        if separator != "\t" or not any(" " in cell.strip() for cell in cells[:2]):
+            return cells
+    cells = line.split(None, 2)
+    return [unquote(cell) for cell in cells[:2]] + cells[2:]
+
+
+def _without_score(text: str) -> str:
+    words = text.split()
+    scored = len(words) > 1 and "." in words[1] and to_number(words[1]) is not None
+    return unquote(words[0] if scored else text)
+
+
+def _transcript(lines: Lines, path: StrPath) -> Entry:
+    rows: list[Row] = []
+    for number, line in lines:
+        if re.search(r"(?<![^\s,;])\d+\.\d+(?![^\s,;])", line):
+            raise PhonclassError(
+                f"{path}, line {number}: {excerpt(line)} is in no known label format. Give each "
+                "line a start, an end and a label, or add the header file,start,end,label."
+            )
+        rows += [(0.0, 0.0, word, number) for word in line.split()]
+    if Path(path).suffix.lower() in (".lab", ".mlf"):
+        rows = htk.to_phones(rows)
+    return Entry(rows, timed=False)
+
+
+def xlabel_body(lines: Lines) -> int | None:
+    """Where the rows of `end colour label` start, if that is what the lines are."""
+    mark = next((i for i, (_, line) in enumerate(lines[:50]) if line.strip() == "#"), -1)
+    rows = [_XLABEL_ROW.match(line) for _, line in lines[mark + 1 : mark + 4]]
+    colours = {row[1] for row in rows if row}
+    if mark >= 0:
+        # Under a lone `#`, rows of `start end label` are chained: each starts where one ended.
+        starts = {line.split()[0] for _, line in lines[mark + 2 : mark + 4]}
+        return mark + 1 if not rows or (rows[0] and not colours & starts) else None
+    return 0 if len(rows) > 1 and all(rows) and len(colours) == 1 and "." in lines[1][1] else None
+
+
+def parse_xlabel(lines: Lines, body: int, path: StrPath) -> Entry:
+    """Festival's and ESPS's labels, where each starts at the end of the last."""
+    header = dict(words for _, line in lines[:body] if len(words := line.split()) == 2)
+    rows: list[Row] = []
+    start = 0.0
+    for number, line in lines[body:]:
+        if line.lstrip().startswith("#"):
+            continue
+        time, colour, label = [*line.split(None, 2), "", ""][:3]
+        end = to_time(time, path, number)
+        if not colour.lstrip("-").isdecimal():
+            raise PhonclassError(
+                f"{path}, line {number}: expected an end time, a colour number and a label, "
+                f"found {excerpt(line)}. Correct the line."
+            )
+        label = label.partition(header.get("separator", " ;"))[0]
+        rows.append((start, end, label, number))
+        start = end
+    return Entry(rows, certain=True)
+
+
+def parse_mlf(lines: Lines, path: StrPath) -> Entries:
+    """HTK's master label file: each recording's name in quotes, its labels, and a full stop."""
+    entries: Entries = {}
+    name: str | None = None
+    body: Lines = []
+    for number, line in lines[1:]:
+        text = line.strip()
+        heading = re.fullmatch(r'"([^"]+)"|(\S+\.(?:lab|rec))', text)
+        if name is None and heading:
+            name, body = heading[1] or heading[2], []
+            if name in entries:
+                raise PhonclassError(
+                    f"{path}, line {number}: {excerpt(name)} is listed twice. Remove one entry."
+                )
+        elif name is None and text != "#!MLF!#":
+            raise PhonclassError(
+                f"{path}, line {number}: expected a file name in quotes, found {excerpt(text)}. "
+                "Put each recording's labels in the file itself, under its name."
+            )
+        elif name is not None and text == ".":
+            entries[name] = parse_lines(body, path)
+            name = None
+        elif name is not None and re.fullmatch(r'".+\.(?:lab|rec)"', text):
+            break
+        else:
+            body.append((number, line))
+    if name is not None:
+        raise PhonclassError(
+            f"{path}: the labels of {excerpt(name)} have no end, so the file may be truncated. "
+            "Close each entry with a full stop on a line of its own."
+        )
+    return entries
+
+
+def is_ctm(lines: Lines) -> bool:
+    return any(_CTM_ROW.match(line) for _, line in lines[:3])
+
+
+def parse_ctm(lines: Lines, path: StrPath) -> Entries:
+    """Rows of `recording channel start duration label`, perhaps with a confidence."""
+    groups: dict[str, list[Row]] = {}
+    for number, line in lines:
+        cells = line.split()
+        if cells[0].startswith(";;") or (cells[0] == "#" and not _CTM_ROW.match(line)):
+            continue
+        if len(cells) < 5 or (len(cells) > 5 and cells[5] != "NA" and to_number(cells[5]) is None):
+            raise PhonclassError(
+                f"{path}, line {number}: expected a recording, a channel, a start, a duration "
+                f"and a label, found {excerpt(line)}. Correct the line, or remove it."
+            )
+        start, length = (to_time(cell, path, number) for cell in cells[2:4])
+        row = start, round(start + length, 9) if length else start, cells[4], number
+        groups.setdefault(cells[0], []).append(row)
+    # The start and the duration are each rounded, commonly to 10 ms.
+    return {name: Entry(rows, slack=0.0101) for name, rows in groups.items()}

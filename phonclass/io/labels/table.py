@@ -1,0 +1,83 @@
+"""Tables of intervals with named columns: `file,start,end,label`."""
+
+import re
+
+from phonclass.errors import PhonclassError
+from phonclass.io.delimited import Table, unprotect
+from phonclass.io.labels.entry import Entries, Entry, Row
+from phonclass.io.labels.tiers import choose_tier
+from phonclass.io.text import StrPath, excerpt, to_time
+
+_UNIT_NAMES = {"s": "seconds", "sec": "seconds", "secs": "seconds", "seconds": "seconds"}
+_UNIT_NAMES |= {"ms": "ms", "msec": "ms", "milliseconds": "ms"}
+_UNIT_NAMES |= {"sample": "samples", "samples": "samples"}
+_UNIT = rf"(?: ?time)?(?: in)?(?: (?P<unit>{'|'.join(_UNIT_NAMES)}))?"
+
+# Each column's names, best first.
+_COLUMNS = {
+    role: [re.compile(name + (_UNIT if role in ("start", "end", "duration") else "")) for name in x]
+    for role, x in {
+        "file": ["file", "file ?(?:name|path|id)", "path|audio|wav|recording|utterance|utt"],
+        "start": ["start", "begin|onset|tmin|xmin|from"],
+        "end": ["end", "stop|offset|tmax|xmax|to"],
+        "duration": ["duration|dur"],
+        "label": ["labels?", "phones?|phonemes?", "text|segment|annotation|class|symbol"],
+        "tier": ["tier(?: name)?"],
+    }.items()
+}
+
+
+def _columns(names: list[str]) -> dict[str, int]:
+    found = {}
+    for role, patterns in _COLUMNS.items():
+        indices = (i for like in patterns for i, name in enumerate(names) if like.fullmatch(name))
+        if (index := next(indices, None)) is not None:
+            found[role] = index
+    return found
+
+
+def is_header(names: list[str]) -> bool:
+    return len(names) > 2 and _is_complete(_columns(names))
+
+
+def _is_complete(columns: dict[str, int]) -> bool:
+    return {"start", "label"} <= columns.keys() and ("end" in columns or "duration" in columns)
+
+
+def names_files(names: list[str]) -> bool:
+    return "file" in _columns(names)
+
+
+def parse_table(table: Table, path: StrPath, tier: str | int | None) -> Entries:
+    columns = _columns(table.names)
+    for index in columns.values():
+        if table.names.count(name := table.names[index]) > 1:
+            raise PhonclassError(f"{path}: two columns are named {excerpt(name)}. Rename one.")
+    first, second = columns["start"], columns.get("end", columns.get("duration", 0))
+    units = {_UNIT_NAMES.get(table.names[i].rpartition(" ")[2]) for i in (first, second)} - {None}
+    if len(units) > 1:
+        raise PhonclassError(f"{path}: the time columns have different units. Use one for both.")
+    rows = list(table.rows)
+    if "tier" in columns and rows:
+        tiers = list(dict.fromkeys(cells[columns["tier"]].strip() for _, cells in rows))
+        chosen = tiers[choose_tier(tiers, range(len(tiers)), tier, path)]
+        rows = [row for row in rows if row[1][columns["tier"]].strip() == chosen]
+    groups: dict[str, list[Row]] = {} if "file" in columns and rows else {"": []}
+    whole = True
+    for line, cells in rows:
+        start, end = to_time(cells[first], path, line), to_time(cells[second], path, line)
+        whole = whole and (cells[first].strip() + cells[second].strip()).isdecimal()
+        if "end" not in columns:
+            end = round(start + end, 9) if end else start
+        name = unprotect(cells[columns["file"]].strip()) if "file" in columns else ""
+        if "file" in columns and not name:
+            raise PhonclassError(f"{path}, line {line}: no file is named. Name it on every row.")
+        label = unprotect(cells[columns["label"]].strip())
+        if label in ("#NAME?", "#VALUE!", "#REF!", "#ERROR!"):
+            raise PhonclassError(
+                f"{path}, line {line}: a spreadsheet took the label for a formula and left "
+                f"{label}. Type it again after an apostrophe."
+            )
+        groups.setdefault(name, []).append((start, end, label, line))
+    unit = next(iter(units), None if whole else "seconds")
+    return {name: Entry(group, unit, certain=bool(units)) for name, group in groups.items()}

@@ -1,0 +1,167 @@
+"""Praat's TextGrids: long, short, chronological and binary.
+
+The text forms are one sequence of numbers and quoted strings, and everything between them is
+comment. They are not left to Praat's reader, which keeps only the first of two intervals that
+start together: an interval of zero length would silently cost the phone after it.
+"""
+
+import math
+import re
+from typing import NamedTuple
+
+from phonclass.errors import PhonclassError
+from phonclass.io.labels.entry import Row
+from phonclass.io.labels.praat import BINARY_MAGIC, binary_to_text
+from phonclass.io.text import StrPath, excerpt, read_bytes, require_text, to_number
+
+TEXTGRID_START = re.compile(r'(?:\s|[!#].*)*+(?:File type\s*=\s*)?"(?:ooTextFile|Praat chronolog)')
+
+_WORDS = r'[^"!\[<0-9+\-−.]*+'
+_TOKEN = re.compile(
+    rf'{_WORDS}(?:(?:\[[^\]\n]*+\]?|!.*+|\.(?![0-9])){_WORDS})*+("[^"]*+(?:""[^"]*+)*+"?|[^\s"!]++|\Z)'
+)
+
+
+class Tier(NamedTuple):
+    name: str
+    start: float
+    end: float
+    #: A point tier's rows start and end at the same time.
+    points: bool
+    rows: list[Row]
+
+
+def read_tiers(path: StrPath) -> list[Tier]:
+    data = read_bytes(path)
+    binary = data.startswith(BINARY_MAGIC)
+    return parse_tiers(binary_to_text(data, path) if binary else require_text(data, path), path)
+
+
+def parse_tiers(text: str, path: StrPath) -> list[Tier]:
+    start = TEXTGRID_START.match(text)
+    if not start:
+        raise PhonclassError(
+            f'{path}, line 1: not a TextGrid, which starts with File type = "ooTextFile". '
+            "Save it again from Praat."
+        )
+    tokens = _Tokens(text, text.rindex('"', 0, start.end()), path)
+    form = tokens.string()
+    if form.startswith("Praat"):
+        return _chronological(tokens)
+    # Very old files have no class, and later ones may add a version to it.
+    if tokens.peek().startswith('"') and not (kind := tokens.string()).startswith("TextGrid"):
+        raise tokens.error(f"holds a Praat {excerpt(kind)}, not a TextGrid")
+    tokens.number(), tokens.number()
+    if tokens.peek().startswith("<") and tokens.take() == "<absent>":
+        return []
+    tiers = []
+    for _ in range(tokens.count()):
+        tiers.append(tier := _tier(tokens))
+        _fill(tier, tokens)
+    if tokens.peek():
+        tokens.take()
+        raise tokens.error("there are more tiers or intervals than its sizes state")
+    return tiers
+
+
+class _Tokens:
+    def __init__(self, text: str, offset: int, path: StrPath) -> None:
+        self.text, self.offset, self.path = text, offset, path
+        self.items: list[str] = _TOKEN.findall(text, offset)
+        while self.items and not self.items[-1]:
+            self.items.pop()
+        self.at = 0
+
+    def error(self, cause: str) -> PhonclassError:
+        """About the last token taken. Lines are only counted now, to keep reading fast."""
+        matches = enumerate(_TOKEN.finditer(self.text, self.offset), 1)
+        offset = next((match.start(1) for n, match in matches if n >= self.at), len(self.text))
+        line = self.text.count("\n", 0, offset) + 1
+        return PhonclassError(
+            f"{self.path}, line {line}: {cause}. Correct it, or save it again from Praat."
+        )
+
+    def peek(self) -> str:
+        return self.items[self.at] if self.at < len(self.items) else ""
+
+    def take(self) -> str:
+        if not (token := self.peek()):
+            raise self.error("the file ends too early")
+        self.at += 1
+        return token
+
+    def number(self) -> float:
+        if (value := to_number(token := self.take())) is None:
+            raise self.error(f"expected a number, found {excerpt(token)}")
+        return value
+
+    def count(self) -> int:
+        if (value := self.number()) < 0 or not value.is_integer():
+            raise self.error(f"expected a count, found {value:g}")
+        return int(value)
+
+    def string(self) -> str:
+        if not _is_string(token := self.take()):
+            raise self.error(f"expected text in straight quotes, found {excerpt(token)}")
+        return _content(token)
+
+
+def _is_string(token: str) -> bool:
+    return token[0] == '"' and token.count('"') % 2 == 0
+
+
+def _content(token: str) -> str:
+    return token[1:-1].replace('""', '"')
+
+
+def _tier(tokens: _Tokens) -> Tier:
+    kind = tokens.string()
+    if kind not in ("IntervalTier", "TextTier"):
+        raise tokens.error(f"expected a tier, found {excerpt(kind)}")
+    return Tier(tokens.string(), tokens.number(), tokens.number(), kind == "TextTier", [])
+
+
+def _add_row(tier: Tier, tokens: _Tokens) -> None:
+    start = tokens.number()
+    end = start if tier.points else tokens.number()
+    tier.rows.append((start, end, tokens.string(), len(tier.rows) + 1))
+
+
+def _fill(tier: Tier, tokens: _Tokens) -> None:
+    count, width = tokens.count(), 2 if tier.points else 3
+    block = tokens.items[tokens.at : tokens.at + count * width]
+    if len(block) == count * width and (rows := _plain_rows(block, width)):
+        tier.rows.extend(rows)
+        tokens.at += len(block)
+        return
+    # One at a time, to read unusual numbers or to find the fault.
+    for done in range(count):
+        if len(tokens.items) - tokens.at < width:
+            tokens.at = len(tokens.items)
+            raise tokens.error(
+                f"the file ends after {done} of {count} "
+                f"{'points' if tier.points else 'intervals'} of tier {excerpt(tier.name)}"
+            )
+        _add_row(tier, tokens)
+
+
+def _plain_rows(block: list[str], width: int) -> list[Row]:
+    texts = block[width - 1 :: width]
+    try:
+        starts, ends = list(map(float, block[::width])), list(map(float, block[width - 2 :: width]))
+        labels = {token: _content(token) for token in set(texts) if _is_string(token)}
+        numbers = range(1, len(texts) + 1)
+        rows = list(zip(starts, ends, map(labels.__getitem__, texts), numbers, strict=True))
+    except (ValueError, KeyError):
+        return []
+    return rows if math.isfinite(sum(starts) + sum(ends)) else []
+
+
+def _chronological(tokens: _Tokens) -> list[Tier]:
+    tokens.number(), tokens.number()
+    tiers = [_tier(tokens) for _ in range(tokens.count())]
+    while tokens.peek():
+        if not 1 <= (number := tokens.count()) <= len(tiers):
+            raise tokens.error(f"there is no tier {number}")
+        _add_row(tiers[number - 1], tokens)
+    return tiers

@@ -1,0 +1,64 @@
+"""What a label file's times count: `0 2000 a` may be in any of four units."""
+
+from statistics import median
+
+from phonclass.errors import PhonclassError
+from phonclass.io.labels.entry import Entry
+from phonclass.io.text import StrPath
+
+UNITS = ("seconds", "ms", "samples", "htk")
+
+#: Labels may run this many seconds past the audio: aligners work in whole frames.
+OVERRUN = 0.05
+
+_ASK = "Give the unit with --label-unit: seconds, ms, samples, or htk for 100 ns."
+
+
+def ticks_per_second(
+    entry: Entry, path: StrPath, unit: str | None, rate: int | None, duration: float | None
+) -> float:
+    if unit is not None and unit not in UNITS:
+        raise PhonclassError(f"{path}: {unit!r} is not a unit of time. {_ASK}")
+    scales = {"seconds": 1.0, "ms": 1e3, "htk": 1e7}
+    if rate is not None and rate > 0:
+        scales["samples"] = float(rate)
+    unit = entry.unit if entry.certain else unit or entry.unit
+    unit = unit or _infer(entry, path, scales, duration)
+    if unit not in scales:
+        raise PhonclassError(
+            f"{path}: the times count samples, but the audio's rate is not known. "
+            "Pass sample_rate, or give another unit with --label-unit."
+        )
+    return scales[unit]
+
+
+def _infer(entry: Entry, path: StrPath, scales: dict[str, float], duration: float | None) -> str:
+    lengths = [end - start for start, end, _, _ in entry.rows if end > start]
+    if not lengths:
+        return "seconds"
+    typical, last = median(lengths), max(row[1] for row in entry.rows)
+    if duration is None:
+        # One 5 ms frame in HTK's unit is seconds of samples; 4 ms or 4 samples is no phone.
+        likely = ["htk"] if typical >= 50_000 else ["seconds"] if typical <= 4 else []
+    else:
+        fitting = [unit for unit in scales if last / scales[unit] <= duration + OVERRUN]
+        likely = [unit for unit in fitting if typical / scales[unit] >= 0.004]
+        if not likely and fitting in ([], ["htk"]):
+            return "htk"
+        if not likely:
+            # Labels just too long for the audio are in the unit that says so.
+            likely = [unit for unit in scales if duration < last / scales[unit] < 3 * duration]
+        if len(likely) > 1:
+            # Labels mostly span their recording. But a few phones at the start of a long one,
+            # read in too large a unit, would span it too, as sounds of a second or more.
+            phones = [unit for unit in likely if 0.02 <= typical / scales[unit] <= 0.5]
+            spanning = [unit for unit in likely if last / scales[unit] >= duration / 2]
+            likely = [u for u in spanning if not phones or typical / scales[u] <= 1] or (
+                ["htk"] if phones == ["htk"] else likely
+            )
+    if len(likely) != 1:
+        audio = "" if duration is None else f" for {duration:g} s of audio"
+        raise PhonclassError(
+            f"{path}: cannot tell the unit of times that end at {last:.0f}{audio}. {_ASK}"
+        )
+    return likely[0]

@@ -1,0 +1,49 @@
+"""What the names of files and folders say, and which recording a name refers to."""
+
+import re
+import unicodedata
+
+from phonclass.io.symbols import SYMBOL_SUFFIXES
+
+AUDIO_SUFFIXES = frozenset(
+    {".wav", ".wave", ".rf64", ".w64", ".flac", ".ogg", ".oga", ".opus", ".aif", ".aiff", ".aifc"}
+    | {".sph", ".nist", ".mp3", ".m4a", ".mp4", ".aac", ".webm", ".au", ".caf", ".g722"}
+)
+#: Where a recording has several label files, the earliest here is used.
+LABEL_SUFFIXES = (
+    *(".textgrid", ".phn", ".lab", ".rec", ".segs", ".mlf", ".ctm"),
+    *(".tsv", ".csv", ".jsonl", ".txt"),
+)
+_KNOWN_SUFFIXES = {*AUDIO_SUFFIXES, *LABEL_SUFFIXES, *SYMBOL_SUFFIXES, ".raw", ".pcm", ".mfc"}
+
+#: Folders that are named for the kind of file in them, not for a speaker or a class.
+AUDIO_FOLDER = re.compile(
+    r"(?:wavs?|waves?|audios?|sounds?|flac|mp3|sph|recordings?|symbols)(?:[-_]?\d+k?|[-_ ]?files)?",
+    re.IGNORECASE,
+)
+LABEL_FOLDER = re.compile(
+    r"(?:phone[-_]?)?(?:labs?|labels?|text[-_]?grids?|phn|annotations?|alignments?|aligned|"
+    r"transcripts?|transcriptions?|txt)(?:[-_ ]?files)?",
+    re.IGNORECASE,
+)
+
+
+def name_parts(name: str) -> tuple[str, ...]:
+    """The folders and stem that identify a recording, however a label file spells its path."""
+    # CTM cannot hold a space, and macOS decomposes accents.
+    name = re.sub(r"\s", "_", unicodedata.normalize("NFC", name))
+    *folders, last = re.split(r"[/\\]", name)
+    stem, dot, suffix = last.rpartition(".")
+    telling = (
+        folder
+        for folder in folders
+        if folder not in ("", "*", ".", "..")
+        and not (AUDIO_FOLDER.fullmatch(folder) or LABEL_FOLDER.fullmatch(folder))
+    )
+    return (*telling, stem if stem and dot + suffix.lower() in _KNOWN_SUFFIXES else last)
+
+
+def shared_ending(one: tuple[str, ...], other: tuple[str, ...]) -> int:
+    """How many parts two names have in common, counted from the stem."""
+    pairs = enumerate(zip(reversed(one), reversed(other), strict=False))
+    return next((count for count, (a, b) in pairs if a != b), min(len(one), len(other)))

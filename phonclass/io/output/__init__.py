@@ -1,0 +1,1 @@
+"""Results, as tables and label files, written whole or not at all."""

@@ -1,0 +1,129 @@
+"""From a file's bytes to its text, numbers and labels."""
+
+import math
+import os
+import re
+import unicodedata
+from functools import lru_cache
+from pathlib import Path
+
+from phonclass.errors import PhonclassError, warn
+
+StrPath = str | os.PathLike[str]
+
+#: The most that a file of labels or symbols may hold: several million intervals.
+MAX_TEXT_BYTES = 256 * 2**20
+
+# In order of preference. A label file is too short for statistics to choose among more.
+_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]
+_CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):(\d\d(?:\.\d*)?)")
+
+
+def unreadable(path: StrPath, error: OSError) -> PhonclassError:
+    return PhonclassError(
+        f"{path}: cannot be read ({error.strerror or error}). Check the path and its permissions."
+    )
+
+
+def read_bytes(path: StrPath) -> bytes:
+    try:
+        with Path(path).open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            # A pipe or a device has no size, and may never end.
+            data = b"" if size > MAX_TEXT_BYTES else file.read(size or MAX_TEXT_BYTES + 1)
+    except OSError as error:
+        raise unreadable(path, error) from None
+    if max(size, len(data)) > MAX_TEXT_BYTES:
+        raise PhonclassError(
+            f"{path}: larger than the limit of {MAX_TEXT_BYTES >> 20} MiB for labels or symbols. "
+            "Split it into smaller files."
+        )
+    return data
+
+
+def decode(data: bytes, path: StrPath, *, quiet: bool = False) -> str:
+    """The text, with plain line feeds and no byte-order marks."""
+    from charset_normalizer import from_bytes
+
+    # IPA looks like noise to the library, so no reading is ruled out for being unlikely.
+    matches = from_bytes(
+        data, 1, 32, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    readings = {name: match for match in matches for name in match.could_be_from_charset}
+    encoding = next((name for name in _ENCODINGS if name in readings), None)
+    if encoding is None or "\0" in (text := str(readings[encoding])):
+        raise PhonclassError(
+            f"{path}: not text, or in an unknown encoding. Save it as plain text in UTF-8 "
+            "(from a spreadsheet, as CSV UTF-8)."
+        )
+    if encoding == "cp1252" and not quiet:
+        letters = " ".join(sorted(set(re.findall(r"[^\0-\x7f]", text)))[:8])
+        warn(
+            f"{path}: not Unicode, so its encoding is taken to be Windows-1252 ({letters}). "
+            "If those letters are wrong, save it as UTF-8."
+        )
+    text = text.replace("\ufeff", "").replace("\r\r\n", "\n").replace("\r\n", "\n")
+    return text.replace("\r", "\n").removesuffix("\x1a")
+
+
+def require_text(data: bytes, path: StrPath) -> str:
+    text = decode(data, path)
+    if not text or text.isspace():
+        raise PhonclassError(f"{path}: empty file. Save it again, or remove it.")
+    return text
+
+
+def read_text(path: StrPath) -> str:
+    return require_text(read_bytes(path), path)
+
+
+def peek(path: StrPath) -> str:
+    """The first lines of a file, to tell its kind by; nothing if it is not readable text."""
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(4096)
+        if len(data) < 4096:
+            return decode(data, path, quiet=True)
+        # Do not cut a UTF-8 character in two.
+        head = data if b"\0" in data else data.rstrip(bytes(range(128, 256)))
+        text = decode(head, path, quiet=True)
+    except (OSError, PhonclassError):
+        return ""
+    return text.rpartition("\n")[0] or text
+
+
+@lru_cache(maxsize=4096)
+def clean_label(label: str) -> str:
+    """Labels that look the same are the same: no padding or invisible spaces, and in NFC."""
+    return unicodedata.normalize("NFC", label.replace("\ufeff", "").replace("\u200b", "").strip())
+
+
+def to_number(cell: str) -> float | None:
+    """A finite number, with a decimal point or comma, or the seconds in `h:mm:ss.s`."""
+    try:
+        value = float(cell)
+    except ValueError:
+        cell = cell.strip().removeprefix("'").replace(",", ".").replace("−", "-")
+        if clock := _CLOCK.fullmatch(cell):
+            return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3])
+        try:
+            value = float(cell)
+        except ValueError:
+            return None
+    return value if math.isfinite(value) and "_" not in cell else None
+
+
+def to_time(cell: str, path: StrPath, line: int) -> float:
+    value = to_number(cell)
+    if value is None:
+        raise PhonclassError(
+            f"{path}, line {line}: {excerpt(cell)} is not a time. Write a plain number such as "
+            "1.25, with no unit or thousands separator, or remove the line."
+        )
+    return value
+
+
+def excerpt(text: str) -> str:
+    """A piece of a user's file, short and harmless enough for a message."""
+    text = text.strip()
+    return repr(text if len(text) <= 50 else text[:50] + "…")
