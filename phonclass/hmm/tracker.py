@@ -117,6 +117,34 @@ class Tracker:
         """At the end of a sequence, the rows that the lag has held back."""
         return self._smooth(len(self._waiting))
 
+    def pruned(self, least: float) -> "Tracker":
+        """A tracker that goes on from here with the phones whose posterior is `least` or more.
+
+        The best phone always stays. Those that are dropped cannot come back.
+        """
+        if self.mode == "switching":
+            raise PhonclassError("In the switching mode any phone may come next: none can go.")
+        if not 0 <= least <= 1:
+            raise PhonclassError(f"The least posterior must be 0 to 1, not {least}.")
+        keep = np.flatnonzero(self._latest >= min(least, self._latest.max()))
+        new = Tracker(
+            self.bank.subset([self.phones[index] for index in keep]),
+            self.floor,
+            priors=self.priors[keep],
+            mode=self.mode,
+            engine=self.engine,
+            scale=self.scale,
+        )
+        predicted, _, *by_phone = self._state
+        stride, states = self._packed.stride, new._packed.states
+        new._state.predicted[:] = flatten([predicted[at::stride][:states, None] for at in keep])[0]
+        for target, source in zip(new._state[2:], by_phone, strict=True):
+            target[: len(keep)] = source[keep]
+        new.steps, new._log_offset = self.steps, self._log_offset
+        new._starts = [self._starts[index] for index in keep]
+        new._latest = self._latest[keep] / self._latest[keep].sum()
+        return new
+
     @property
     def posteriors(self) -> Floats:
         """(phones,) the posteriors given every step so far."""
