@@ -1,4 +1,4 @@
-"""Rows of cells, from CSV, TSV, aligned text or JSON Lines, as people and spreadsheets save them."""
+"""Rows of cells from CSV, TSV, aligned text or JSON Lines, as people and spreadsheets save them."""
 
 import csv
 import io
@@ -54,7 +54,7 @@ def split_line(line: str, separator: str) -> list[str]:
 
 def find_table(text: str, path: StrPath, wanted: Callable[[list[str]], bool]) -> Table | None:
     """The table under the first line whose names are `wanted`. Lines above it are its title."""
-    if re.match(r'\s*\{\s*"', text):
+    if re.match(r'(?:\s|#.*|//.*)*+\{\s*"', text):
         first = next(_objects(text, path))[1]
         names = _names(list(first))
         return Table(names, _json_rows(text, path, list(first))) if wanted(names) else None
@@ -129,7 +129,7 @@ def _records(
 
 def _objects(text: str, path: StrPath) -> Iterator[tuple[int, dict[str, object]]]:
     for number, line in enumerate(io.StringIO(text), 1):
-        if line.isspace():
+        if line.isspace() or line.lstrip().startswith(("#", "//")):
             continue
         try:
             record = json.loads(line)

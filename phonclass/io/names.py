@@ -18,7 +18,8 @@ _KNOWN_SUFFIXES = {*AUDIO_SUFFIXES, *LABEL_SUFFIXES, *SYMBOL_SUFFIXES, ".raw", "
 
 #: Folders that are named for the kind of file in them, not for a speaker or a class.
 AUDIO_FOLDER = re.compile(
-    r"(?:wavs?|waves?|audios?|sounds?|flac|mp3|sph|recordings?|symbols)(?:[-_]?\d+k?|[-_ ]?files)?",
+    r"(?:wavs?|waves?|audios?|sounds?|flac|mp3|sph|recordings|symbols)"
+    r"(?:[-_]?\d+k(?:hz)?|[-_ ]?files)?|wav(?:16|22|44|48)",
     re.IGNORECASE,
 )
 LABEL_FOLDER = re.compile(

@@ -18,6 +18,8 @@ SYMBOL_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".jsonl", ".sym"})
 COUNTING = Grid(0.5, 1.0)
 
 _CELL = re.compile(r'[^\s,;"]+')
+# NumPy saves 12 as 1.200000000000000000e+01.
+_WHOLE = re.compile(r"-?\d+(?:\.0*|\.\d*0{9}e\+0\d)?")
 _TIMES = ("time", "time s", "time sec", "time seconds")
 
 
@@ -56,7 +58,7 @@ def holds_symbols(path: StrPath) -> bool:
         return False
     cells = [cell for _, cell in _bare_cells(text)]
     # A few bad cells are for the reader to report.
-    if not cells or sum(cell.lstrip("-").isdecimal() for cell in cells) < 0.9 * len(cells):
+    if not cells or sum(bool(_WHOLE.fullmatch(cell)) for cell in cells) < 0.9 * len(cells):
         return False
     # `start end label` can be all numbers too, but then the times only rise.
     rows = [row for line in text.split("\n") if (row := _CELL.findall(line))]
@@ -81,7 +83,8 @@ def _bare_cells(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _symbol(cell: str, path: StrPath, line: int) -> int:
-    value = to_number(cell)
+    # 1,000 and 1.000 may be one or a thousand.
+    value = None if cell.rstrip()[-4:-3] in (",", ".") else to_number(cell)
     if value is None or not value.is_integer() or not 0 <= value < MAX_SYMBOLS:
         raise PhonclassError(
             f"{path}, line {line}: {excerpt(cell)} is not a symbol. Symbols are whole numbers "

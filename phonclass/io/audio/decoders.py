@@ -9,7 +9,7 @@ from itertools import chain
 
 import numpy as np
 
-from phonclass.errors import PhonclassError
+from phonclass.errors import PhonclassError, warn
 from phonclass.intervals import Samples
 from phonclass.io.audio.source import Source, block_frames, damaged, truncated
 
@@ -17,7 +17,7 @@ from phonclass.io.audio.source import Source, block_frames, damaged, truncated
 SNDFILE_MAGIC = re.compile(rb"RIFF|RIFX|RF64|riff|fLaC|OggS|FORM|NIST_1A|\.snd|caff")
 FFMPEG_MAGIC = re.compile(rb"ID3[\2-\4]|....ftyp|\x1aE\xdf\xa3|#!AMR|0&\xb2u|wvpk", re.DOTALL)
 
-_SHORT_CHUNK = re.compile(r"(?:SSND|data|Data Size) *: (\d+) \(should be (\d+)\)")
+_SHORT_CHUNK = re.compile(r"(?:SSND|data|Data Size|Riff size|riff) *: (\d+) \(should be (\d+)\)")
 
 
 def sndfile_source(file: io.BufferedIOBase, name: str, stack: ExitStack) -> Source | None:
@@ -31,15 +31,22 @@ def sndfile_source(file: io.BufferedIOBase, name: str, stack: ExitStack) -> Sour
     try:
         # A copy, because libsndfile closes the descriptor of a file that it refuses.
         sound = stack.enter_context(soundfile.SoundFile(os.dup(descriptor)))
-    except soundfile.SoundFileError:
+    except soundfile.SoundFileError as error:
+        # FFmpeg would give the part. A size of -1 only means that it was written to a pipe.
+        sized_caf = header.startswith(b"caff") and b"data" + 8 * b"\xff" not in header
+        if sized_caf and "malformed" in str(error):
+            raise damaged(name, "damaged or truncated") from None
         return None
     # libsndfile gives what there is of a truncated file, and only notes the rest in its log.
-    if "lacks an end-of-stream" in sound.extra_info and sound.frames >= 2**62:
-        raise damaged(name, "truncated: the Ogg stream has no end")
+    if "lacks an end-of-stream" in sound.extra_info:
+        if "Junk after the last page" in sound.extra_info:
+            raise damaged(name, "truncated in the middle of an Ogg page")
+        warn(f"{name}: the Ogg stream has no end mark, so it may be truncated.")
     if sound.subtype.startswith("MPEG") or not 0 < sound.frames < 2**62:
         return None
     short = _SHORT_CHUNK.search(sound.extra_info)
-    if short and int(short[2]) < int(short[1]) < 0x7F000000:
+    # Some writers count a chunk's own 8 bytes in its size, and a huge size means "unknown".
+    if short and int(short[2]) + 8 < int(short[1]) < 0x7F000000:
         raise truncated(name, int(short[1]), int(short[2]), "bytes")
     count = re.search(rb"\nsample_count -i (\d+)", header) if sound.format == "NIST" else None
     if count and int(count[1]) > sound.frames * sound.channels:

@@ -145,7 +145,11 @@ def _choose(
         raise damaged(name, "empty file")
     suffix = Path(name).suffix.lower()
     wav = head[:4] == b"RIFF" or (head[:4] == b"RF64" and length is None)
-    if wav and head[8:] in (b"WAVE", b"") and (source := wav_source(file, head, name, length)):
+    if (
+        wav
+        and bytes(head[8:]) in (b"WAVE", b"")
+        and (source := wav_source(file, head, name, length))
+    ):
         return source
     if not (SNDFILE_MAGIC.match(head) or FFMPEG_MAGIC.match(head) or suffix in _UNSIGNED_SUFFIXES):
         if rate is not None:

@@ -13,6 +13,8 @@ from phonclass.io.text import clean_label, excerpt
 
 #: A gap no longer than this comes from times that were rounded to 10 ms.
 _SLIVER = 0.0101
+#: Aligners also stop short of the end, by as much as one analysis window.
+_LAST_SLIVER = 0.03
 
 
 def read_annotation(recording: Recording, options: CorpusOptions | None = None) -> Annotation:
@@ -60,6 +62,14 @@ def read_phones(recording: Recording, options: CorpusOptions | None = None) -> l
     return [new for label in labels if (new := mapping.get(label, label))]
 
 
+def check_labels(recording: Recording, options: CorpusOptions) -> None:
+    """Raise for the faults that can be found in a recording's labels without its audio."""
+    if recording.label_path is not None:
+        entry = _entry(recording, options)
+        if entry.unit in ("seconds", "ms", "htk"):
+            entry_intervals(entry, recording.label_path, options.label_unit, None, None)
+
+
 def _entry(recording: Recording, options: CorpusOptions) -> Entry:
     if recording.fault:
         raise PhonclassError(recording.fault)
@@ -103,5 +113,5 @@ def _gaps(intervals: list[Interval], duration: float) -> list[Interval]:
     return [
         Interval(start, end, BACKGROUND)
         for start, end in zip(starts, ends, strict=True)
-        if end - start > _SLIVER
+        if end - start > (_LAST_SLIVER if end == duration else _SLIVER)
     ]

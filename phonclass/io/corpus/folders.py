@@ -53,7 +53,8 @@ class Folders:
     def walk(self, root: Path) -> Iterator[tuple[Path, Path, Listing]]:
         """Each folder under `root` once, with its real path. Links to folders come last."""
         seen: set[Path] = set()
-        pending, linked = [(root, root.resolve())], []
+        pending = [(root, root.resolve())]
+        linked: list[tuple[Path, Path]] = []
         while pending or linked:
             folder, real = pending.pop() if pending else linked.pop(0)
             if real in seen:

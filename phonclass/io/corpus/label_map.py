@@ -1,12 +1,12 @@
 """Rename, merge and drop labels."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 
 from phonclass.errors import PhonclassError
-from phonclass.io.delimited import split_line, unprotect
+from phonclass.io.delimited import find_table, split_line, unprotect
 from phonclass.io.labels.lines import numbered
 from phonclass.io.text import clean_label, excerpt, read_text, unreadable
 
@@ -50,14 +50,9 @@ def load_label_map(source: str | Path | Mapping[str, str | None] | None) -> Mapp
 
 @lru_cache(maxsize=4)
 def _read(path: Path, version: tuple[int, ...]) -> Mapping[str, str]:
-    # `# sil` maps the label `#`; a longer line that starts so is a comment.
-    lines = [x for x in numbered(read_text(path)) if not re.match(r"\s*#\s*\S+ +\S", x[1])]
-    # A comma may also be a label, so the separator is the one that parts the most lines.
-    separator = max("\t;, ", key=lambda x: sum(x in line.strip(" ") for _, line in lines))
     mapping: dict[str, str] = {}
-    for number, line in lines:
-        cells = split_line(line, separator if separator in line.strip(" ") else " ")
-        cells = [clean_label(unprotect(cell.strip())) for cell in cells]
+    for number, row in _rows(read_text(path), path):
+        cells = [clean_label(unprotect(cell.strip())) for cell in row]
         if len(cells) > 1 and cells[1] in ("->", "=>", "→"):
             del cells[1]
         if not any(cells):
@@ -66,7 +61,7 @@ def _read(path: Path, version: tuple[int, ...]) -> Mapping[str, str]:
         if not old or any(cells[2:]):
             raise PhonclassError(
                 f"{path}, line {number}: expected a label and its new name, found "
-                f"{excerpt(line)}. Keep two columns; a label alone is dropped."
+                f"{excerpt(' | '.join(cells))}. Keep two columns, or head them from and to."
             )
         if mapping.setdefault(old, new) != new:
             raise PhonclassError(
@@ -74,3 +69,25 @@ def _read(path: Path, version: tuple[int, ...]) -> Mapping[str, str]:
                 f"{excerpt(mapping[old])}. Remove one of the two lines."
             )
     return mapping
+
+
+def _rows(text: str, path: Path) -> Iterator[tuple[int, list[str]]]:
+    if table := find_table(text, path, lambda names: bool(_columns(names))):
+        columns = _columns(table.names)
+        yield from ((number, [cells[i] for i in columns]) for number, cells in table.rows)
+        return
+    # `# sil` maps the label `#`; a longer line that starts so is a comment.
+    lines = [x for x in numbered(text) if not re.match(r"\s*#\s*\S+ +\S|sep=.$", x[1])]
+    # A comma may also be a label, so the separator is the one that parts the most lines.
+    separator = max("\t;, ", key=lambda x: sum(x in line.strip(" ") for _, line in lines))
+    for number, line in lines:
+        yield number, split_line(line, separator if separator in line.strip(" ") else " ")
+
+
+def _columns(names: list[str]) -> list[int]:
+    """Where a header puts the old and the new label; nothing if it is no header."""
+    words = [name.removesuffix(" label").removesuffix(" phone") for name in names]
+    for pair in (("from", "to"), ("old", "new"), ("source", "target")):
+        if set(pair) <= set(words) and len(words) <= 4:
+            return [words.index(word) for word in pair]
+    return []

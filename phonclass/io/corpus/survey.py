@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from phonclass.errors import MAX_PHONES, PhonclassError, PhonclassWarning
 from phonclass.io.audio.reader import open_audio
-from phonclass.io.corpus.annotation import read_annotation, read_phones
+from phonclass.io.corpus.annotation import check_labels, read_annotation
 from phonclass.io.corpus.discovery import Paths, discover
 from phonclass.io.corpus.label_map import load_label_map
 from phonclass.io.corpus.records import CorpusOptions, Recording
@@ -86,7 +86,7 @@ def survey(paths: Paths, options: CorpusOptions | None = None) -> CorpusReport:
                     lengths[label].append(end - start)
                     first_seen.setdefault(label, source)
             elif recording.labelled:
-                read_phones(recording, options)  # The labels may have faults of their own.
+                check_labels(recording, options)
     for file, name in orphans:
         what = f"the labels of {excerpt(name)} have" if name else "has"
         message = f"{file}: {what} no recording. Add the audio, or correct the name."

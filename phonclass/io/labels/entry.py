@@ -11,6 +11,8 @@ from phonclass.io.text import StrPath, clean_label, excerpt
 #: Start, end, label, and the line or interval number for messages.
 Row = tuple[float, float, str, int]
 
+_FORMULA_ERRORS = frozenset({"#NAME?", "#VALUE!", "#REF!", "#ERROR!"})
+
 
 class Entry(NamedTuple):
     rows: Sequence[Row]
@@ -40,6 +42,11 @@ def to_intervals(entry: Entry, path: StrPath, per_second: float) -> list[Interva
             raise PhonclassError(
                 f"{path}: {entry.place} {number} ends before it starts ({start:g} to {end:g}). "
                 "Correct its times."
+            )
+        if label in _FORMULA_ERRORS:
+            raise PhonclassError(
+                f"{path}, {entry.place} {number}: a spreadsheet took the label for a formula and "
+                f"left {label}. Type it again after an apostrophe."
             )
         if label and end == start:
             points.append(number)

@@ -12,6 +12,8 @@ from phonclass.io.text import StrPath, excerpt, to_number, to_time
 #: Lines that are not blank, with their numbers.
 Lines = list[tuple[int, str]]
 
+# Not what a spreadsheet leaves in place of a time: #DIV/0!, #N/A, or ### for a narrow column.
+_COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A|#+[\t;,])")
 _XLABEL_ROW = re.compile(r"\s*[\d.,e+-]+\s+(-?\d+)(?:\s|$)")
 _CTM_ROW = re.compile(r"\s*\S+\s+[\dAB]\s+\d*[.,]\d+\s+\d*[.,]\d+\s+\S")
 
@@ -48,10 +50,10 @@ def parse_lines(lines: Lines, path: StrPath) -> Entry:
         cells = _cells(line, separator)
         if cells[:1] == ["///"]:
             break  # HTK's less likely alternatives follow.
-        # Comments, and the frequency range that Audacity writes under a label.
-        if not "".join(cells).strip() or cells[0].lstrip().startswith(("#", "\\")):
+        # Audacity writes a label's frequency range under it, after a backslash.
+        if not "".join(cells).strip() or cells[0].strip() == "\\" or _COMMENT.match(line):
             continue
-        if not rows and all(to_number(cell) is None for cell in cells[:2]):
+        if not rows and not any(re.match(r"\s*[-.]?[\d#]", cell) for cell in cells[:2]):
             continue  # A title or a header.
         if len(cells) < 2:
             raise PhonclassError(
@@ -80,7 +82,9 @@ def parse_lines(lines: Lines, path: StrPath) -> Entry:
 
 def _cells(line: str, separator: str) -> list[str]:
     if separator != " ":
-        cells = split_line(line.lstrip("\t") if line[:2] != "\t\t" else line, separator)
+        cells = split_line(line, separator)
+        if len(cells) > 3 and not cells[0].strip() and _starts_with_times(cells[1:]):
+            del cells[0]  # An indented line, or an empty first column.
         # Editors and hands put spaces where a tab was.
         if separator != "\t" or not any(" " in cell.strip() for cell in cells[:2]):
             return cells
@@ -126,7 +130,7 @@ def parse_xlabel(lines: Lines, body: int, path: StrPath) -> Entry:
     rows: list[Row] = []
     start = 0.0
     for number, line in lines[body:]:
-        if line.lstrip().startswith("#"):
+        if _COMMENT.match(line):
             continue
         time, colour, label = [*line.split(None, 2), "", ""][:3]
         end = to_time(time, path, number)

@@ -12,6 +12,7 @@ _UNIT_NAMES = {"s": "seconds", "sec": "seconds", "secs": "seconds", "seconds": "
 _UNIT_NAMES |= {"ms": "ms", "msec": "ms", "milliseconds": "ms"}
 _UNIT_NAMES |= {"sample": "samples", "samples": "samples"}
 _UNIT = rf"(?: ?time)?(?: in)?(?: (?P<unit>{'|'.join(_UNIT_NAMES)}))?"
+_THOUSANDS = re.compile(r"^\s*[1-9]\d{0,2},\d{3}\s*$")
 
 # Each column's names, best first.
 _COLUMNS = {
@@ -66,6 +67,11 @@ def parse_table(table: Table, path: StrPath, tier: str | int | None) -> Entries:
     whole = True
     for line, cells in rows:
         start, end = to_time(cells[first], path, line), to_time(cells[second], path, line)
+        if units - {"seconds"} and any(_THOUSANDS.search(cells[i]) for i in (first, second)):
+            raise PhonclassError(
+                f"{path}, line {line}: a comma in the times may mark decimals or thousands. "
+                "Write them with no thousands separator, and with a point for decimals."
+            )
         whole = whole and (cells[first].strip() + cells[second].strip()).isdecimal()
         if "end" not in columns:
             end = round(start + end, 9) if end else start
@@ -73,11 +79,7 @@ def parse_table(table: Table, path: StrPath, tier: str | int | None) -> Entries:
         if "file" in columns and not name:
             raise PhonclassError(f"{path}, line {line}: no file is named. Name it on every row.")
         label = unprotect(cells[columns["label"]].strip())
-        if label in ("#NAME?", "#VALUE!", "#REF!", "#ERROR!"):
-            raise PhonclassError(
-                f"{path}, line {line}: a spreadsheet took the label for a formula and left "
-                f"{label}. Type it again after an apostrophe."
-            )
-        groups.setdefault(name, []).append((start, end, label, line))
+        if label or name.casefold() not in ("total", "sum"):
+            groups.setdefault(name, []).append((start, end, label, line))
     unit = next(iter(units), None if whole else "seconds")
     return {name: Entry(group, unit, certain=bool(units)) for name, group in groups.items()}

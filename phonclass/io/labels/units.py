@@ -49,16 +49,28 @@ def _infer(entry: Entry, path: StrPath, scales: dict[str, float], duration: floa
             # Labels just too long for the audio are in the unit that says so.
             likely = [unit for unit in scales if duration < last / scales[unit] < 3 * duration]
         if len(likely) > 1:
-            # Labels mostly span their recording. But a few phones at the start of a long one,
-            # read in too large a unit, would span it too, as sounds of a second or more.
-            phones = [unit for unit in likely if 0.02 <= typical / scales[unit] <= 0.5]
-            spanning = [unit for unit in likely if last / scales[unit] >= duration / 2]
-            likely = [u for u in spanning if not phones or typical / scales[u] <= 1] or (
-                ["htk"] if phones == ["htk"] else likely
-            )
+            lengths_and_shares = {
+                unit: (typical / scales[unit], last / scales[unit] / duration) for unit in likely
+            }
+            likely = _spanning(lengths_and_shares)
     if len(likely) != 1:
         audio = "" if duration is None else f" for {duration:g} s of audio"
         raise PhonclassError(
             f"{path}: cannot tell the unit of times that end at {last:.0f}{audio}. {_ASK}"
         )
     return likely[0]
+
+
+def _spanning(readings: dict[str, tuple[float, float]]) -> list[str]:
+    """Choose by each unit's typical interval length, and the share of the audio that it covers.
+
+    Labels mostly span their recording. But a few phones at the start of a long one, read in too
+    large a unit, may span much of it too, as sounds of a second or more.
+    """
+    phones = [unit for unit, (length, _) in readings.items() if 0.02 <= length <= 0.5]
+    spanning = [
+        unit
+        for unit, (length, share) in readings.items()
+        if (share >= 0.5 and (length <= 1 or not phones)) or (share >= 0.9 and length <= 30)
+    ]
+    return spanning or (phones if phones == ["htk"] else [])

@@ -1,6 +1,7 @@
 """Write a file whole or not at all, and never over an input."""
 
 import os
+import re
 import secrets
 import stat
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,8 @@ from typing import IO, Any, BinaryIO, Literal, TextIO, overload
 
 from phonclass.errors import PhonclassError
 from phonclass.io.text import StrPath
+
+_DESCRIPTOR = re.compile(r"/dev/std(out|err)|/(?:dev|proc/self)/fd/(\d{1,9})")
 
 
 @overload
@@ -34,10 +37,13 @@ def atomic_write(
 @contextmanager
 def _writing(path: Path, binary: bool, durable: bool) -> Iterator[IO[Any]]:
     try:
-        # Standard output may be a regular file, which the shell still holds open.
-        descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
-        if descriptor or (path.exists() and not path.is_file()):
-            with _open(path, "a", binary) as file:
+        # Standard output may be a regular file, whose position is shared with the shell.
+        if named := _DESCRIPTOR.fullmatch(str(path)):
+            descriptor = int(named[2]) if named[2] else 1 if named[1] == "out" else 2
+            with _open(os.dup(descriptor), "w", binary) as file:
+                yield file
+        elif path.exists() and not path.is_file():
+            with _open(path, "w", binary) as file:
                 yield file
         else:
             with _replacing(Path(os.path.realpath(path)), binary, durable) as file:
@@ -74,11 +80,11 @@ def _replacing(target: Path, binary: bool, durable: bool) -> Iterator[IO[Any]]:
         raise
 
 
-def _open(path: Path, mode: str, binary: bool) -> IO[Any]:
+def _open(path: Path | int, mode: str, binary: bool) -> IO[Any]:
     if binary:
-        return path.open(mode + "b")
+        return open(path, mode + "b")  # noqa: PTH123
     # File names that are not valid UTF-8 keep their bytes.
-    return path.open(mode, encoding="utf-8", errors="surrogateescape", newline="")
+    return open(path, mode, encoding="utf-8", errors="surrogateescape", newline="")  # noqa: PTH123
 
 
 def refuse_overwrite(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None]) -> None:
