@@ -11,7 +11,9 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 from PIL import Image
 
 from phonclass import PhoneHMM
@@ -65,6 +67,14 @@ def panels(
         figsize=size or (6.0 if columns == 1 else 8.4, 3.1 * rows), layout="constrained"
     )
     return figure, figure.subplots(rows, columns, **options)
+
+
+def plain_ticks(*log_axes: Axis) -> None:
+    """Label short logarithmic axes with plain numbers: 10, 20, 50, 100."""
+    for axis in log_axes:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter("")
 
 
 def save(figure: Figure, path: Path) -> None:
