@@ -12,13 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from phonclass.errors import PhonclassError
-from phonclass.hmm import forward
 from phonclass.hmm.bank import Bank, checked_symbols
 from phonclass.hmm.expectation import Batch
 from phonclass.hmm.exponential import softmax
-from phonclass.hmm.packing import emission_table, pack
 from phonclass.hmm.rates import check_bank
 from phonclass.hmm.sampling import check_count
+from phonclass.hmm.spans import SpanScorer
 from phonclass.intervals import Floats
 
 Labelled = Mapping[str, Sequence[ArrayLike]]
@@ -88,7 +87,8 @@ class ConditionalLoss:
 
     def __call__(self, change: Floats) -> tuple[float, Floats]:
         bank = self.moved(change)
-        scores = self._scale * self._log_likelihoods(bank) + np.log(bank.priors)
+        log_likelihoods = SpanScorer(bank, whole=False)(self._symbols, self._spans)
+        scores = self._scale * log_likelihoods + np.log(bank.priors)
         scores -= np.logaddexp.reduce(scores, axis=1, keepdims=True)
         truth = np.arange(len(scores)), self._labels
         errors = np.exp(scores)
@@ -103,10 +103,3 @@ class ConditionalLoss:
                 gradient.append(emitted - emitted.sum() * row)  # Through the row's normalization.
         loss = self._penalty * float(change @ change) / 2 - float(scores[truth].sum())
         return loss, np.concatenate(gradient) + self._penalty * change
-
-    def _log_likelihoods(self, bank: Bank) -> Floats:
-        packed, table = pack(bank), emission_table(bank)
-        state, anywhere = forward.begin(packed), np.ones(len(packed.start))
-        out = np.empty((len(self._spans), len(bank.phones)))
-        forward.score_spans(packed, state, table, self._symbols, self._spans, anywhere, out)
-        return out
