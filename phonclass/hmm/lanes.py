@@ -54,6 +54,7 @@ def _instruction(result: Any, emit: Callable[..., Any], arity: int) -> Callable[
         lambda _, a: typed(a),
         lambda _, a, b: typed(a, b),
         lambda _, a, b, c: typed(a, b, c),
+        lambda _, a, b, c, d: typed(a, b, c, d),
     ]
     function: Callable[..., Any] = intrinsic(by_arity[arity - 1])
     return function
@@ -80,6 +81,10 @@ def _spread(builder: Any, data: Any, offset: Any) -> Any:
     return _splat(builder, builder.load(builder.gep(data, [offset])))
 
 
+def _if_above(builder: Any, left: Any, right: Any, yes: Any, no: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), yes, no)
+
+
 def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
     signature = ir.FunctionType(result, [value.type for value in values])
     function = cgutils.get_or_insert_function(builder.module, signature, f"{name}.v{LANES}f64")
@@ -92,8 +97,10 @@ store = _instruction(types.void, _store, 3)
 #: `splat(value)` and `spread(array, offset)` put one float in every lane.
 splat = _instruction(_LANES, _splat, 1)
 spread = _instruction(_LANES, _spread, 2)
-#: `maximum(a, b)` works lane by lane; `total(a)` and `least(a)` give one float.
-maximum = _instruction(_LANES, lambda b, x, y: _call(b, "llvm.maxnum", _VECTOR, x, y), 2)
+#: `if_above(a, b, yes, no)` and `maximum(a, b)` work lane by lane.
+if_above = _instruction(_LANES, _if_above, 4)
+maximum = _instruction(_LANES, lambda b, x, y: _if_above(b, x, y, x, y), 2)
+#: `least(a)` and `total(a)` give one float.
 least = _instruction(types.float64, lambda b, x: _call(b, "llvm.vector.reduce.fmin", _DOUBLE, x), 1)
 total = _instruction(
     types.float64, lambda b, x: _call(b, "llvm.vector.reduce.fadd", _DOUBLE, _DOUBLE(-0.0), x), 1

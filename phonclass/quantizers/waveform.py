@@ -24,7 +24,7 @@ class WaveformQuantizer(Quantizer):
     sample_rate: int = 10_000
     subsample: int = 5
     levels: int = 16
-    peak_window: float = 0.03
+    peak_window: float = 0.1
 
     def __post_init__(self) -> None:
         check_rate(self.sample_rate)

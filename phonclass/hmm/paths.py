@@ -1,0 +1,100 @@
+"""What the two Viterbi searches share: log tables, and a trail back through the phones passed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from phonclass.compiling import kernel
+from phonclass.errors import PhonclassError
+from phonclass.hmm.bank import Bank
+from phonclass.hmm.lanes import padded
+from phonclass.intervals import Floats, Ints
+
+#: Stands for log 0, so that sums and differences of scores stay numbers.
+IMPOSSIBLE = -1e30
+#: The link of a hypothesis that has finished no phone yet.
+ROOT = -1.0
+
+
+class Path(NamedTuple):
+    units: Ints  #: what was passed, in order
+    spans: Ints  #: (N, 2) the steps [from, to) of each
+
+
+class LogTables(NamedTuple):
+    """A bank's log probabilities, with the phones on the last axis, in whole vectors."""
+
+    emission: Floats  #: (symbols, states, phones)
+    transition: Floats  #: (from, to, phones), with the chance of not ending
+    start: Floats  #: (states, phones)
+    exit: Floats  #: (states, phones)
+
+
+def safe_log(probabilities: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.maximum(np.log(probabilities), IMPOSSIBLE)
+
+
+def log_tables(bank: Bank) -> LogTables:
+    shape = bank.n_states, padded(len(bank.phones))
+    sizes = (bank.n_symbols, *shape), (bank.n_states, *shape), shape, shape
+    tables = LogTables(*(np.full(size, IMPOSSIBLE) for size in sizes))
+    for phone, hmm in enumerate(bank.hmms):
+        size = len(hmm.start)
+        tables.emission[:, :size, phone] = safe_log(hmm.emission).T
+        tables.transition[:size, :size, phone] = safe_log(hmm.transition * (1 - hmm.exit[:, None]))
+        tables.start[:size, phone], tables.exit[:size, phone] = safe_log(hmm.start), safe_log(hmm.exit)
+    return tables
+
+
+class Trail:
+    """Records (unit, end step, earlier record) of the phones that hypotheses have finished.
+
+    A hypothesis links to its latest record. Records that none leads back to are dropped, so the
+    memory follows the length of the result, not that of the input times the number of phones.
+    """
+
+    def __init__(self) -> None:
+        self.records: Ints = np.empty((0, 3), np.int64)
+        self.used = 0
+
+    def make_room(self, count: int, links: Floats) -> None:
+        """Make sure that `count` more records fit. The hypotheses' flat `links` are renumbered."""
+        if self.used + count > len(self.records):
+            self.used = _compact(self.records, self.used, links) if self.used else 0
+        if self.used + count > len(self.records):
+            larger = np.empty((2 * self.used + count, 3), np.int64)
+            larger[: self.used] = self.records[: self.used]
+            self.records = larger
+
+    def path(self, score: float, link: float) -> Path:
+        if score < IMPOSSIBLE / 1e6:
+            raise PhonclassError("The phones' models rule out every path through this input.")
+        passed, record = [], int(link)
+        while record >= 0:
+            passed.append(record)
+            record = int(self.records[record, 2])
+        units, ends, _ = self.records[passed[::-1]].T
+        return Path(units.copy(), np.column_stack([np.append(0, ends[:-1]), ends]))
+
+
+@kernel
+def _compact(records: Ints, used: int, links: Floats) -> int:
+    place = np.zeros(used, np.int64)
+    for link in links:
+        record = int(link)
+        while record >= 0 and not place[record]:
+            place[record] = 1
+            record = records[record, 2]
+    kept = 0
+    for record in range(used):
+        if place[record]:
+            earlier = records[record, 2]
+            records[kept, 0], records[kept, 1] = records[record, 0], records[record, 1]
+            records[kept, 2] = place[earlier] if earlier >= 0 else -1
+            place[record] = kept
+            kept += 1
+    for at in range(len(links)):
+        if links[at] >= 0:
+            links[at] = place[int(links[at])]
+    return kept

@@ -1,0 +1,131 @@
+"""The best phones and boundaries for a sequence of symbols: Viterbi with explicit durations.
+
+A phone's duration has two models: the one that its transitions imply, and the bank's log-normal.
+The search keeps hypotheses of different ages apart, so it can put the second in place of the first.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from phonclass.compiling import inlined, kernel
+from phonclass.hmm.bank import Bank
+from phonclass.hmm.lanes import LANES, if_above, load, maximum, splat, spread, store
+from phonclass.hmm.packing import aligned_zeros
+from phonclass.hmm.paths import IMPOSSIBLE, ROOT, LogTables, Path, Trail, safe_log
+from phonclass.hmm.spans import implied_durations
+from phonclass.intervals import Floats, Ints
+
+#: Ages are told apart up to this many steps. Past it, only the transitions speak of duration.
+LONGEST = 20
+_RECORDS_AT_ONCE = 2**18
+
+
+class SegmentWeights(NamedTuple):
+    """The weights of a path's log scores, beside 1 for the likelihood of its symbols."""
+
+    bigram: float = 1.0
+    duration: float = 0.0  #: 0 keeps the durations that the transitions imply
+    penalty: float = 0.0  #: added for each phone
+
+
+def duration_bonus(bank: Bank, weight: float, longest: int) -> Floats:
+    """(longest, phones) what lasting 1, 2, ... steps adds to the score of a path through a phone."""
+    lengths = np.arange(1, longest + 1)
+    implied = implied_durations(bank, lengths)
+    possible = np.isfinite(implied)
+    return weight * bank.log_durations(lengths) - min(weight, 1) * np.where(possible, implied, 0)
+
+
+class Segmenter:
+    """Finds the best path through checked symbols. Its units are indices into the bank."""
+
+    def __init__(
+        self, bank: Bank, tables: LogTables, weights: SegmentWeights, longest: int = LONGEST
+    ) -> None:
+        self._tables, self._phones = tables, len(bank.phones)
+        width, ages = tables.start.shape[1], longest if weights.duration else 1
+        self._entries, self._bonus = aligned_zeros(self._phones + 1, width), aligned_zeros(ages, width)
+        following = safe_log(np.vstack([bank.bigram, bank.priors]))
+        self._entries[:, : self._phones] = weights.bigram * following + weights.penalty
+        self._bonus[:, : self._phones] = duration_bonus(bank, weights.duration, ages)
+
+    def __call__(self, symbols: Ints) -> Path:
+        # Row a holds the hypotheses of age a + 1, and the last row all older ones too. There is
+        # one set for even steps and one for odd ones.
+        scores, links = aligned_zeros(2, 2, len(self._bonus), *self._tables.start.shape)
+        scores[:], links[:] = IMPOSSIBLE, ROOT
+        ended = np.zeros(self._phones)
+        trail, block = Trail(), _RECORDS_AT_ONCE // self._phones
+        for first in range(0, len(symbols), block):
+            part = symbols[first : first + block]
+            # The phones that ended at the last step are hypotheses too, and stay the last records.
+            live = np.append(links, np.arange(max(trail.used - self._phones, 0), trail.used))
+            trail.make_room(len(part) * self._phones, live)
+            links[:] = live[: links.size].reshape(links.shape)
+            weights, hypotheses = (self._entries, self._bonus), (scores, links, ended)
+            _search(self._tables, weights, part, first, hypotheses, trail.records, trail.used)
+            trail.used += len(part) * self._phones
+        last = int(ended.argmax())
+        return trail.path(ended[last], trail.used - self._phones + last)
+
+
+@inlined
+def _best_entry(entries: Floats, ended: Floats, lane: int, used: int) -> tuple[Floats, Floats]:
+    """The best way into each phone of a vector, from those that have just ended, and its link."""
+    phones, width = len(entries) - 1, entries.shape[1]
+    if used == 0:
+        return load(entries, phones * width + lane), splat(ROOT)
+    score, link = splat(IMPOSSIBLE), splat(ROOT)
+    for phone in range(phones):
+        offer = spread(ended, phone) + load(entries, phone * width + lane)
+        link = if_above(offer, score, splat(float(used - phones + phone)), link)
+        score = maximum(offer, score)
+    return score, link
+
+
+@kernel
+def _search(
+    tables: LogTables,
+    weights: tuple[Floats, Floats],
+    symbols: Ints,
+    first: int,
+    hypotheses: tuple[Floats, Floats, Floats],
+    records: Ints,
+    used: int,
+) -> None:
+    entries, bonus = weights
+    scores, links, ended = hypotheses
+    _, ages, states, width = scores.shape
+    phones, size = len(entries) - 1, states * width
+    ending = np.empty((2, width))
+    for step in range(first, first + len(symbols)):
+        new, old = step % 2 * ages * size, (step + 1) % 2 * ages * size
+        for lane in range(0, width, LANES):
+            entry, entry_link = _best_entry(entries, ended, lane, used)
+            best, best_link = splat(IMPOSSIBLE), splat(ROOT)
+            for at in range(lane, size, width):
+                likelihood = load(tables.emission, symbols[step - first] * size + at)
+                for age in range(ages):
+                    score, link = splat(IMPOSSIBLE), splat(ROOT)
+                    if age == 0:
+                        score, link = entry + load(tables.start, at), entry_link
+                    for earlier in range(max(age - 1, 0), age + (age == ages - 1)):
+                        for k in range(states):
+                            source = old + earlier * size + k * width + lane
+                            offer = load(scores, source) + load(tables.transition, k * size + at)
+                            link = if_above(offer, score, load(links, source), link)
+                            score = maximum(offer, score)
+                    score += likelihood
+                    store(scores, new + age * size + at, score)
+                    store(links, new + age * size + at, link)
+                    offer = score + load(tables.exit, at) + load(bonus, age * width + lane)
+                    best_link = if_above(offer, best, link, best_link)
+                    best = maximum(offer, best)
+            store(ending, lane, best)
+            store(ending, width + lane, best_link)
+        for phone in range(phones):
+            ended[phone] = ending[0, phone]
+            records[used, 0], records[used, 1] = phone, step + 1
+            records[used, 2] = int(ending[1, phone])
+            used += 1
