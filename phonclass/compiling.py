@@ -12,12 +12,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls. It checks no bounds, so its caller must."""
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
     except RuntimeError:  # Neither the installation nor the home folder can hold a cache.
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be taken in any order, which lets them be vectorized."""
+    return kernel(function, fastmath={"reassoc", "contract"})
 
 
 def inlined(function: Function) -> Function:

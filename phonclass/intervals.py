@@ -32,6 +32,10 @@ class Grid(NamedTuple):
     def times(self, count: int, skip: int = 0) -> Floats:
         return self.first + self.step * np.arange(skip, skip + count, dtype=np.float64)
 
+    def edge(self, step: float) -> float:
+        """The time between a step and the one before it."""
+        return self.first + (step - 0.5) * self.step
+
     def spans(self, intervals: Sequence[Interval], count: int) -> Ints:
         """The steps `[from, to)` whose centres lie in each interval, out of `count` steps.
 
@@ -51,6 +55,7 @@ class Steps(NamedTuple):
 
     symbols: Ints
     grid: Grid
+    duration: float  #: where the recording ends
 
     @property
     def times(self) -> Floats:

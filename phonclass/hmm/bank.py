@@ -117,10 +117,10 @@ class Bank:
             durations=self.durations[keep],
         )
 
-    def log_durations(self, lengths: ArrayLike) -> Floats:
-        """(N, M) the log-normal log density of N lengths, in steps, under each phone."""
-        logs = np.log(np.asarray(lengths, np.float64))[:, None]
-        mean, spread = self.durations.T
+    def log_durations(self, lengths: ArrayLike, phones: Ints | slice = slice(None)) -> Floats:
+        """The log-normal log density of lengths in steps, broadcast against all or some phones."""
+        logs = np.log(np.asarray(lengths, np.float64))
+        mean, spread = self.durations[:, 0][phones], self.durations[:, 1][phones]
         densities: Floats = -0.5 * ((logs - mean) / spread) ** 2 - logs - np.log(spread)
         return densities - 0.5 * float(np.log(2 * np.pi))
 

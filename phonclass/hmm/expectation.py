@@ -13,7 +13,8 @@ from phonclass.hmm.lanes import LANES, load, padded, splat, spread, store, total
 from phonclass.hmm.packing import aligned_zeros
 from phonclass.intervals import Floats, Ints
 
-_GROUP = 16
+#: How many floats wide the sequences of a group are, side by side.
+_GROUP_WIDTH = 512
 _ROWS = 4  # The matrix product does this many rows at a time, and may overrun by fewer.
 
 
@@ -34,25 +35,27 @@ class Batch:
         self._symbols = symbols
         self._offsets = (np.cumsum(lengths) - lengths)[order]
         self._lengths = lengths[order]
-        rows = int(self._lengths[:_GROUP].sum()) + _ROWS
-        self._work = (*aligned_zeros(2, rows, padded(states)), np.empty(rows))
+        width = padded(states)
+        group = max(_GROUP_WIDTH // width // _ROWS, 1) * _ROWS
+        rows = int(self._lengths[:group].sum()) + _ROWS
+        lattices = *aligned_zeros(2, rows, width), aligned_zeros(group, width)
+        self._work = *lattices, np.empty(rows), np.empty(rows, np.int64)
 
     def expect(self, start: Floats, transition: Floats, emission: Floats) -> tuple[Counts, float]:
         """The expected counts under a model, and the log-likelihood (-inf if it is ruled out)."""
         states, symbols = emission.shape
         width = padded(states)
         # One allocation: for short sequences, NumPy's overhead would otherwise outweigh the work.
-        memory = aligned_zeros(3 + 3 * width + _GROUP + 2 * symbols, width)
+        memory = aligned_zeros(3 + 3 * width + 2 * symbols, width)
         first, starts, ends = memory[:3]
         onward, back, pairs = memory[3 : 3 + 3 * width].reshape(3, width, width)
-        beta = memory[3 + 3 * width : -2 * symbols]
         table, emitted = memory[-2 * symbols :].reshape(2, symbols, width)
         first[:states], table[:, :states] = start, emission.T
         onward[:states, :states], back[:states, :states] = transition, transition.T
         log_likelihood = _expect(
             (self._symbols, self._offsets, self._lengths),
             (states, first, onward, back, table),
-            (*self._work, beta),
+            self._work,
             (starts, pairs, emitted, ends),
         )
         moves = pairs[:states, :states] * transition
@@ -96,18 +99,18 @@ def _multiply(
 def _expect(
     sequences: tuple[Ints, Ints, Ints],
     model: tuple[int, Floats, Floats, Floats, Floats],
-    work: tuple[Floats, Floats, Floats, Floats],
+    work: tuple[Floats, Floats, Floats, Floats, Ints],
     counts: tuple[Floats, Floats, Floats, Floats],
 ) -> float:
     symbols, offsets, lengths = sequences
     states, start, onward, back, table = model
     # A row of `ahead` is what the step after it adds to β: likelihood × β / predictive probability.
-    alpha, ahead, inverse, beta = work
+    alpha, ahead, beta, predictive, seen = work
     starts, pairs, emitted, ends = counts
     width = len(start)
     log_likelihood, likelihood = 0.0, 1.0
-    for group in range(0, len(lengths), _GROUP):
-        members = min(_GROUP, len(lengths) - group)
+    for group in range(0, len(lengths), len(beta)):
+        members = min(len(beta), len(lengths) - group)
         active, row, previous = members, 0, 0
         for step in range(lengths[group]):
             while lengths[group + active - 1] <= step:
@@ -116,20 +119,21 @@ def _expect(
                 _multiply(alpha, previous, (active, states, width, 1), onward, alpha, row, False)
             for member in range(active):
                 at, symbol = (row + member) * width, symbols[offsets[group + member] + step]
-                mass = splat(0.0)
+                seen[row + member], mass = symbol * width, splat(0.0)
                 for lane in range(0, width, LANES):
                     predicted = load(alpha, at + lane) if step else load(start, lane)
                     joint = predicted * load(table, symbol * width + lane)
                     store(alpha, at + lane, joint)
                     mass += joint
-                predictive = total(mass)
-                if not predictive > 0:
+                predictive[row + member] = total(mass)
+            for each in range(row, row + active):
+                if not predictive[each] > 0:
                     return -np.inf
-                inverse[row + member] = 1 / predictive
-                for lane in range(0, width, LANES):
-                    store(alpha, at + lane, load(alpha, at + lane) * splat(1 / predictive))
-                likelihood *= predictive
-                if likelihood < 1e-60:
+                inverse = splat(1 / predictive[each])
+                for at in range(each * width, (each + 1) * width, LANES):
+                    store(alpha, at, load(alpha, at) * inverse)
+                likelihood *= predictive[each]
+                if likelihood < 1e-150:
                     log_likelihood, likelihood = log_likelihood + np.log(likelihood), 1.0
             previous, row = row, row + active
 
@@ -141,7 +145,7 @@ def _expect(
                 earlier += 1
             _multiply(ahead, row, (continuing, states, width, 1), back, beta, 0, False)
             for member in range(active):
-                at, symbol = (row + member) * width, symbols[offsets[group + member] + step]
+                at, inverse = (row + member) * width, splat(1 / predictive[row + member])
                 for lane in range(0, width, LANES):
                     message = load(beta, member * width + lane)
                     posterior = load(alpha, at + lane)
@@ -151,10 +155,10 @@ def _expect(
                         message = splat(1.0)
                         store(ahead, at + lane, splat(0.0))
                         store(ends, lane, load(ends, lane) + posterior)
-                    entry = symbol * width + lane
+                    entry = seen[row + member] + lane
                     store(emitted, entry, load(emitted, entry) + posterior)
                     if step:
-                        message *= load(table, entry) * spread(inverse, row + member)
+                        message *= load(table, entry) * inverse
                         store(ahead, at - earlier * width + lane, message)
                     else:
                         store(starts, lane, load(starts, lane) + posterior)

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from phonclass.compiling import inlined, kernel
-from phonclass.hmm.lanes import LANES, least, load, maximum, padded, splat, store, total
-from phonclass.hmm.packing import Packed, aligned_zeros
+from phonclass.hmm.lanes import LANES, least, load, maximum, padded, repeated, splat, store, total
+from phonclass.hmm.packing import TOGETHER, Packed, aligned_zeros
 from phonclass.intervals import Floats, Ints
 
 SMALL = 1e-60
@@ -24,7 +24,7 @@ class Forward(NamedTuple):
     """Where the recursion stands. The first two are flat; the others have a lane for each phone."""
 
     predicted: Floats  #: Σ_z α(z) P(z, x): equation 24 before the next symbol is seen
-    alpha: Floats  #: α, twice in a row, so that a cyclic diagonal never wraps around
+    alpha: Floats  #: α
     mass: Floats  #: Σ_x α(x)
     log_scale: Floats  #: the log of what has been divided out of α
     weight: Floats  #: the posterior over the mass, up to a constant
@@ -34,7 +34,8 @@ class Forward(NamedTuple):
 def begin(bank: Packed) -> Forward:
     """Equation 23, with equal weights."""
     size, width = len(bank.start), padded(bank.phones)
-    state = Forward(aligned_zeros(size), aligned_zeros(2 * size), *aligned_zeros(4, width))
+    predicted = aligned_zeros(size + TOGETHER * width)[:size]  # `_predict` may overrun.
+    state = Forward(predicted, aligned_zeros(size), *aligned_zeros(4, width))
     state.predicted[:] = bank.start
     state.mass[: bank.phones] = state.weight[: bank.phones] = 1
     state.absent[bank.phones :] = 1
@@ -42,31 +43,47 @@ def begin(bank: Packed) -> Forward:
 
 
 @inlined
-def condition(bank: Packed, state: Forward, table: Floats, row: int) -> None:
-    """Weigh each state by its likelihood: the factor Q of equation 24."""
-    size = len(state.predicted)
-    # Downwards, since the padding of the first copy lies on the start of the second.
-    for at in range(size - LANES, -1, -LANES):
-        alpha = load(state.predicted, at) * load(table, row * size + at)
-        store(state.alpha, at, alpha)
-        store(state.alpha, bank.states * bank.stride + at, alpha)
-    for lane in range(0, bank.phones, LANES):
-        mass = splat(0.0)
-        for k in range(bank.states):
-            mass += load(state.alpha, k * bank.stride + lane)
-        store(state.mass, lane, mass)
+def _condition(bank: Packed, state: Forward, table: Floats, row: int, lane: int, count: int) -> None:
+    """Weigh each state by its likelihood, which is the factor Q of equation 24, and sum them."""
+    size, at = len(state.predicted), lane
+    while at < size:
+        store(state.alpha, at, load(state.predicted, at) * load(table, row * size + at))
+        at += max(bank.stride, LANES)
+    mass = splat(0.0)
+    for x in range(bank.states):
+        mass += repeated(state.alpha, x * bank.stride + lane, count)
+    store(state.mass, lane, mass)
 
 
 @inlined
-def predict(bank: Packed, state: Forward) -> None:
-    """Move every phone's states on by one step: the sum over z of equation 24."""
-    entry = 0
-    for at in range(0, len(state.predicted), LANES):
-        predicted = splat(0.0)
-        for shift in bank.shifts:
-            predicted += load(bank.diagonals, entry) * load(state.alpha, at + shift)
-            entry += LANES
-        store(state.predicted, at, predicted)
+def _predict(bank: Packed, state: Forward, lane: int, count: int) -> None:
+    """The sum over z of equation 24. It fills four vectors at a time from each load of α."""
+    apart, at, entry = max(bank.stride, LANES), lane, lane // LANES * bank.moves.shape[1]
+    while at < len(state.predicted):
+        a = b = c = d = splat(0.0)
+        for z in range(bank.states):
+            alpha = repeated(state.alpha, z * bank.stride + lane, count)
+            a += alpha * load(bank.moves, entry)
+            b += alpha * load(bank.moves, entry + LANES)
+            c += alpha * load(bank.moves, entry + 2 * LANES)
+            d += alpha * load(bank.moves, entry + 3 * LANES)
+            entry += TOGETHER * LANES
+        store(state.predicted, at, a)
+        store(state.predicted, at + apart, b)
+        store(state.predicted, at + 2 * apart, c)
+        store(state.predicted, at + 3 * apart, d)
+        at += TOGETHER * apart
+
+
+@inlined
+def advance(bank: Packed, state: Forward, table: Floats, row: int, lane: int) -> None:
+    """The forward step, for the vector of phones that begins at `lane`."""
+    if bank.stride < LANES:
+        _condition(bank, state, table, row, lane, bank.stride)
+        _predict(bank, state, lane, bank.stride)
+    else:  # The constant takes a branch out of the inner loops.
+        _condition(bank, state, table, row, lane, LANES)
+        _predict(bank, state, lane, LANES)
 
 
 @inlined
@@ -84,8 +101,9 @@ def _rescale_if_small(bank: Packed, state: Forward) -> bool:
             state.absent[phone] = 1.0
             continue
         state.mass[phone] = 1.0
-        for k in range(2 * bank.states):
+        for k in range(bank.states):
             state.alpha[k * bank.stride + phone] /= mass
+            state.predicted[k * bank.stride + phone] /= mass
     return True
 
 
@@ -135,22 +153,38 @@ def track(
     rows: Ints,
     log_priors: Floats,
     floor: float,
+    burst: int,
     out: Floats,
 ) -> int:
     """The paper's algorithm. Returns the number of steps before one that every phone rules out.
 
-    `out` is flat, and gets the posteriors of one step after another.
+    `out` is flat, and gets the posteriors of one step after another. Each vector of phones runs
+    `burst` steps ahead alone; see `burst_for`.
     """
-    for step in range(len(rows)):
-        condition(bank, state, table, rows[step])
-        if _rescale_if_small(bank, state) and floor == 0:
-            _reweigh(state, log_priors)
-        predict(bank, state)
-        if not write_posteriors(bank.phones, state, out, step * bank.phones) > 0:
-            return step
-        if floor > 0:
-            _apply_floor(bank.phones, state, floor, out, step * bank.phones)
+    width = len(state.mass)
+    masses = np.empty(burst * width)
+    for first in range(0, len(rows), burst):
+        count = min(burst, len(rows) - first)
+        for lane in range(0, width, LANES):
+            for step in range(count):
+                advance(bank, state, table, rows[first + step], lane)
+                store(masses, step * width + lane, load(state.mass, lane))
+        for step in range(count):
+            for lane in range(0, width, LANES):
+                store(state.mass, lane, load(masses, step * width + lane))
+            if step == count - 1 and _rescale_if_small(bank, state) and floor == 0:
+                _reweigh(state, log_priors)
+            at = (first + step) * bank.phones
+            if not write_posteriors(bank.phones, state, out, at) > 0:
+                return first + step
+            if floor > 0:
+                _apply_floor(bank.phones, state, floor, out, at)
     return len(rows)
+
+
+def burst_for(bank: Packed, least_likelihood: float) -> int:
+    """Several steps if that keeps the transitions in the cache, and α cannot underflow meanwhile."""
+    return 8 if bank.moves.nbytes > 2**15 and least_likelihood > 1e-12 else 1
 
 
 @kernel
@@ -164,9 +198,9 @@ def score_spans(
         for phone in range(bank.phones):
             state.log_scale[phone] = state.absent[phone] = 0.0
         for step in range(spans[span, 0], spans[span, 1]):
-            condition(bank, state, table, rows[step])
+            for lane in range(0, bank.phones, LANES):
+                advance(bank, state, table, rows[step], lane)
             _rescale_if_small(bank, state)
-            predict(bank, state)
         for phone in range(bank.phones):
             ended = 0.0
             for at in range(phone, bank.states * bank.stride, bank.stride):

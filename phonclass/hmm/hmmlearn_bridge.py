@@ -1,6 +1,6 @@
 """`DiscreteHMM`, and everything else that leans on hmmlearn's private names."""
 
-from typing import Any, Literal, NamedTuple, Self, get_args
+from typing import Any, NamedTuple, Self, get_args
 
 import numpy as np
 from hmmlearn import _hmmc
@@ -12,10 +12,8 @@ from sklearn.utils import check_random_state
 from phonclass.errors import MAX_SYMBOLS, PhonclassError, check_choice
 from phonclass.hmm.bank import check_size, checked_symbols
 from phonclass.hmm.expectation import Batch, Counts
-from phonclass.hmm.tracker import Engine
 from phonclass.intervals import Floats, Ints
-
-Topology = Literal["ergodic", "left-to-right"]
+from phonclass.settings import Engine, Topology
 
 #: hmmlearn's priors are pseudo-counts plus 1.
 DEFAULT_PRIOR = 1.03

@@ -81,6 +81,23 @@ def _spread(builder: Any, data: Any, offset: Any) -> Any:
     return _splat(builder, builder.load(builder.gep(data, [offset])))
 
 
+def _repeated(builder: Any, data: Any, offset: Any, count: Any) -> Any:
+    result = cgutils.alloca_once(builder, _VECTOR)
+    done = builder.append_basic_block()
+    cases = {width: builder.append_basic_block() for width in (1, 2, 4, LANES)}
+    switch = builder.switch(count, cases[LANES])
+    for width, block in cases.items():
+        switch.add_case(width, block)
+        builder.position_at_end(block)
+        address = builder.bitcast(builder.gep(data, [offset]), ir.VectorType(_DOUBLE, width).as_pointer())
+        part = builder.load(address, align=8)
+        pattern = ir.VectorType(ir.IntType(32), LANES)([lane % width for lane in range(LANES)])
+        builder.store(builder.shuffle_vector(part, part, pattern), result)
+        builder.branch(done)
+    builder.position_at_end(done)
+    return builder.load(result)
+
+
 def _if_above(builder: Any, left: Any, right: Any, yes: Any, no: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), yes, no)
 
@@ -94,6 +111,8 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
 #: `load(array, offset)` and `store(array, offset, lanes)` move eight consecutive floats.
 load = _instruction(_LANES, _load, 2)
 store = _instruction(types.void, _store, 3)
+#: `repeated(array, offset, count)` fills the lanes with 1, 2 or 4 floats; else it is `load`.
+repeated = _instruction(_LANES, _repeated, 3)
 #: `splat(value)` and `spread(array, offset)` put one float in every lane.
 splat = _instruction(_LANES, _splat, 1)
 spread = _instruction(_LANES, _spread, 2)

@@ -2,7 +2,7 @@
 
 State `k` of phone `m` is entry `k * stride + m` of one flat vector, so the lanes run across phones
 when there are many and across states when there are few. Smaller models are padded with states that
-nothing reaches. A transition matrix is kept as its cyclic diagonals, without the empty ones.
+nothing reaches.
 """
 
 from collections.abc import Sequence
@@ -12,15 +12,17 @@ import numpy as np
 
 from phonclass.hmm.bank import Bank
 from phonclass.hmm.lanes import LANES, padded
-from phonclass.intervals import Floats, Ints
+from phonclass.intervals import Floats
+
+#: How many vectors the transitions are multiplied into at a time.
+TOGETHER = 4
 
 
 class Packed(NamedTuple):
     phones: int
     states: int
     stride: int
-    shifts: Ints  #: for each diagonal, how far along the flat vector its source state lies
-    diagonals: Floats  #: (vectors, diagonals, lanes) the transition probabilities
+    moves: Floats  #: for each vector of phones, the transitions in the order that they are read
     start: Floats  #: flat
     exit: Floats  #: flat
     bigram: Floats  #: (phones, phones in whole vectors)
@@ -35,7 +37,8 @@ def aligned_zeros(*shape: int) -> Floats:
 
 
 def stride_of(phones: int) -> int:
-    return phones if phones < LANES else padded(phones)
+    """The distance between a phone's states: a divisor or a multiple of the number of lanes."""
+    return 1 << (phones - 1).bit_length() if phones < LANES else padded(phones)
 
 
 def flatten(tables: Sequence[Floats]) -> Floats:
@@ -74,10 +77,11 @@ def pack(bank: Bank, *, ending: bool = False, backward: bool = False) -> Packed:
     bigram = aligned_zeros(count, padded(count))
     bigram[:, :count] = bank.bigram.T if backward else bank.bigram
 
-    target = np.arange(states)[:, None]
-    flat = flatten(list(moves[:, (target + target.T) % states, target]))
-    used = np.flatnonzero(flat.any(axis=1))
-    diagonals = aligned_zeros(len(start) // LANES, len(used), LANES)
-    diagonals[:] = flat[used].reshape(len(used), len(diagonals), LANES).transpose(1, 0, 2)
     stride = stride_of(count)
-    return Packed(count, states, stride, used * stride, diagonals, start, exit_, bigram)
+    apart = max(stride, LANES)
+    flat = flatten(list(moves.transpose(0, 2, 1)))
+    flat = np.pad(flat, ((0, 0), (0, -flat.shape[1] % (TOGETHER * apart))))
+    vectors = flat.reshape(states, -1, TOGETHER, apart // LANES, LANES).transpose(3, 1, 0, 2, 4)
+    ordered = aligned_zeros(*vectors.shape)
+    ordered[:] = vectors
+    return Packed(count, states, stride, ordered.reshape(len(ordered), -1), start, exit_, bigram)

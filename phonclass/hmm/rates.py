@@ -14,6 +14,7 @@ from phonclass.compiling import kernel
 from phonclass.errors import PhonclassError
 from phonclass.hmm import forward
 from phonclass.hmm.bank import Bank, checked_symbols
+from phonclass.hmm.lanes import LANES
 from phonclass.hmm.packing import Packed, emission_table, pack
 from phonclass.hmm.sampling import AnyHMM, Seed, check_count, checked_hmm, sample
 from phonclass.intervals import Floats, Ints
@@ -83,8 +84,8 @@ def _predictive(
 ) -> None:
     """With α normalized at every step, its sum after the next symbol is equation 25."""
     for step in range(len(rows)):
-        forward.condition(bank, state, table, rows[step])
-        forward.predict(bank, state)
+        for lane in range(0, bank.phones, LANES):
+            forward.advance(bank, state, table, rows[step], lane)
         for phone in range(bank.phones):
             mass = out[step, phone] = state.mass[phone]
             inverse = 1 / mass if mass > 1e-300 else 0.0

@@ -34,7 +34,7 @@ def duration_bonus(bank: Bank, weight: float, longest: int) -> Floats:
     lengths = np.arange(1, longest + 1)
     implied = implied_durations(bank, lengths)
     possible = np.isfinite(implied)
-    return weight * bank.log_durations(lengths) - min(weight, 1) * np.where(possible, implied, 0)
+    return weight * bank.log_durations(lengths[:, None]) - min(weight, 1) * np.where(possible, implied, 0)
 
 
 class Segmenter:

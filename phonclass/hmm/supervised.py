@@ -8,12 +8,12 @@ from phonclass.hmm.bank import check_size, checked_symbols
 from phonclass.hmm.expectation import Counts
 from phonclass.hmm.hmmlearn_bridge import (
     DiscreteHMM,
-    Topology,
     allowed_moves,
     checked_sequences,
     exit_probabilities,
 )
 from phonclass.intervals import Floats, Ints
+from phonclass.settings import Topology
 
 
 def fit_supervised(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from phonclass.compiling import inlined, kernel
-from phonclass.hmm.forward import SMALL, Forward, condition, predict, write_posteriors
+from phonclass.hmm.forward import SMALL, Forward, advance, write_posteriors
 from phonclass.hmm.lanes import LANES, load, splat, spread, store
 from phonclass.hmm.packing import Packed
 from phonclass.intervals import Floats, Ints
@@ -14,25 +14,27 @@ def _sum_states(bank: Packed, first: Floats, at: int, second: Floats, out: Float
     """For each phone, the sum over its states of the product of two flat vectors."""
     for lane in range(0, bank.phones, LANES):
         product = splat(0.0)
-        for entry in range(lane, lane + bank.states * bank.stride, bank.stride):
+        for k in range(bank.states):
+            entry = k * bank.stride + lane
             product += load(first, at + entry) * load(second, entry)
         store(out, lane, product)
 
 
 @inlined
-def _advance(
+def _advance_joined(
     bank: Packed, state: Forward, table: Floats, row: int, scratch: Floats, out: Floats, at: int
 ) -> float:
     """The forward step, with the flow between phones added. Returns the row's likelihood."""
-    condition(bank, state, table, row)
+    for lane in range(0, bank.phones, LANES):
+        advance(bank, state, table, row, lane)
     evidence = write_posteriors(bank.phones, state, out, at)
-    predict(bank, state)
     _sum_states(bank, state.alpha, 0, bank.exit, scratch)
     for lane in range(0, bank.phones, LANES):
         entering = splat(0.0)
         for phone in range(bank.phones):
             entering += spread(scratch, phone) * load(bank.bigram, phone * len(scratch) + lane)
-        for entry in range(lane, lane + bank.states * bank.stride, bank.stride):
+        for k in range(bank.states):
+            entry = k * bank.stride + lane
             arriving = entering * load(bank.start, entry)
             store(state.predicted, entry, load(state.predicted, entry) + arriving)
     for entry in range(0, len(state.predicted), LANES):
@@ -52,7 +54,7 @@ def switch(
     size = len(state.predicted)
     likelihood = 1.0
     for step in range(len(rows)):
-        evidence = _advance(bank, state, table, rows[step], scratch, out, step * bank.phones)
+        evidence = _advance_joined(bank, state, table, rows[step], scratch, out, step * bank.phones)
         if not evidence > 0:
             return step
         likelihood *= evidence
@@ -76,6 +78,6 @@ def smooth(
         for at in range(0, size, LANES):
             store(state.predicted, at, splat(1.0))
         for later in range(min(step + lag, len(filtered) - 1), step, -1):
-            _advance(reverse, state, likelihoods, later, scratch, unused, 0)
+            _advance_joined(reverse, state, likelihoods, later, scratch, unused, 0)
         _sum_states(reverse, filtered, step * size, state.predicted, state.mass)
         write_posteriors(reverse.phones, state, out, step * reverse.phones)

@@ -1,7 +1,7 @@
 """Each phone's posterior at every step, online and in constant memory."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,15 +10,13 @@ from phonclass.errors import PhonclassError, check_choice
 from phonclass.hmm import forward, switching
 from phonclass.hmm.bank import Bank, PhoneHMM, Priors, checked_symbols, normalized_priors
 from phonclass.hmm.lanes import LANES
-from phonclass.hmm.packing import aligned_zeros, emission_table, flatten, pack, stride_of
+from phonclass.hmm.packing import aligned_zeros, emission_table, flatten, pack
 from phonclass.intervals import Floats, Ints
-
-Mode = Literal["fixed", "floor", "switching"]
-Engine = Literal["compiled", "hmmlearn"]
+from phonclass.settings import Engine, Mode
 
 PAPER_FLOOR = 1e-3
 MAX_LAG = 10_000
-_SMOOTHING_BLOCK = 4096
+_BLOCK = 4096
 
 
 class Tracker:
@@ -59,8 +57,12 @@ class Tracker:
         self.priors = normalized_priors(priors, bank.phones)
         self._check_settings()
         joined = self.mode == "switching"
-        self._packed = pack(_stateless(bank) if engine == "hmmlearn" else bank, ending=joined)
+        self._whole = pack(bank, ending=joined)
+        self._two_stages = engine == "hmmlearn"
+        self._packed = pack(_stateless(bank)) if self._two_stages else self._whole
         self._table = emission_table(bank, scale)
+        least = min(hmm.emission.min() for hmm in bank.hmms) ** scale
+        self._burst = forward.burst_for(self._packed, least)
         if lag:
             self._reverse = pack(bank, ending=True, backward=True)
             self._backward = forward.begin(self._reverse)
@@ -78,11 +80,11 @@ class Tracker:
         self._state = forward.begin(self._packed)
         self._latest = self.priors
         self._log_offset = 0.0
-        self._starts = [hmm.start for hmm in self.bank.hmms]
+        self._predicted = self._whole.start
         self._waiting = self._filtered = aligned_zeros(0, len(self._packed.start))
         if self.mode == "switching":
-            starts = [p * s[:, None] for p, s in zip(self.priors, self._starts, strict=True)]
-            self._state.predicted[:] = flatten(starts)[0]
+            weighed = zip(self.priors, self.bank.hmms, strict=True)
+            self._state.predicted[:] = flatten([p * hmm.start[:, None] for p, hmm in weighed])[0]
         else:
             self._state.weight[: len(self.priors)] = self.priors
 
@@ -135,14 +137,15 @@ class Tracker:
             engine=self.engine,
             scale=self.scale,
         )
-        predicted, _, *by_phone = self._state
-        stride, states = self._packed.stride, new._packed.states
-        new._state.predicted[:] = flatten([predicted[at::stride][:states, None] for at in keep])[0]
-        for target, source in zip(new._state[2:], by_phone, strict=True):
-            target[: len(keep)] = source[keep]
-        new.steps, new._log_offset = self.steps, self._log_offset
-        new._starts = [self._starts[index] for index in keep]
+        predicted = self._predicted if self._two_stages else self._state.predicted
+        kept = [predicted[at :: self._whole.stride][: new._whole.states, None] for at in keep]
+        new._predicted = flatten([each / (each.sum() or 1) for each in kept])[0]
+        if not new._two_stages:
+            new._state.predicted[:] = new._predicted
         new._latest = self._latest[keep] / self._latest[keep].sum()
+        new._state.log_scale[: len(keep)] = self.log_likelihoods[keep]
+        new._state.weight[: len(keep)] = new._latest
+        new.steps = self.steps
         return new
 
     @property
@@ -177,10 +180,11 @@ class Tracker:
         state = [array.copy() for array in self._state]
         attributes = dict(vars(self))
         try:
-            if not self.lag:
+            if not (self.lag or self._two_stages):
                 return self._filter(table, rows, self._filtered)
-            blocks = np.split(rows, range(_SMOOTHING_BLOCK, len(rows), _SMOOTHING_BLOCK))
-            return np.concatenate([self._filter_with_lag(table, block) for block in blocks])
+            step = self._filter_with_lag if self.lag else self._filter_by_hmmlearn
+            blocks = [step(table, rows[at : at + _BLOCK]) for at in range(0, len(rows), _BLOCK)]
+            return np.concatenate([np.empty((0, len(self.phones))), *blocks])
         except PhonclassError:
             vars(self).update(attributes)
             for array, saved in zip(self._state, state, strict=True):
@@ -188,14 +192,13 @@ class Tracker:
             raise
 
     def _filter(self, table: Floats, rows: Ints, filtered: Floats) -> Floats:
-        if self.engine == "hmmlearn" and len(rows):
-            table, rows = self._predictive_table(table[rows]), np.arange(len(rows))
         out = _flat_posteriors(len(rows), len(self.phones))
         if self.mode == "switching":
             done = switching.switch(self._packed, self._state, table, rows, out, filtered)
         else:
+            burst = self._burst if table is self._table else 1
             done = forward.track(
-                self._packed, self._state, table, rows, self._log_priors, self.floor, out
+                self._packed, self._state, table, rows, self._log_priors, self.floor, burst, out
             )
         if done < len(rows):
             raise PhonclassError(
@@ -207,6 +210,21 @@ class Tracker:
         if len(rows):
             self._latest = posteriors[-1].copy()
         return posteriors
+
+    def _filter_by_hmmlearn(self, table: Floats, rows: Ints) -> Floats:
+        """hmmlearn gives equation 25, which then serves as the likelihoods of one-state models."""
+        from phonclass.hmm.hmmlearn_bridge import predictive_probabilities
+
+        stride, columns, starts = self._whole.stride, [], []
+        for phone, hmm in enumerate(self.bank.hmms):
+            own = slice(phone, phone + stride * len(hmm.start), stride)
+            column, start = predictive_probabilities(
+                self._predicted[own].copy(), hmm.transition, table[rows, own]
+            )
+            columns.append(column[None])
+            starts.append(start[:, None])
+        self._predicted = flatten(starts)[0]
+        return self._filter(flatten(columns), np.arange(len(rows)), self._filtered)
 
     def _filter_with_lag(self, table: Floats, rows: Ints) -> Floats:
         held = len(self._waiting)
@@ -224,20 +242,6 @@ class Tracker:
             )
         self._waiting, self._filtered = self._waiting[count:], self._filtered[count:]
         return out.reshape(count, len(self.phones))
-
-    def _predictive_table(self, likelihoods: Floats) -> Floats:
-        """Equation 25 from hmmlearn, as the likelihoods of models with one state each."""
-        from phonclass.hmm.hmmlearn_bridge import predictive_probabilities
-
-        stride = stride_of(len(self.phones))
-        results = [
-            predictive_probabilities(
-                start, hmm.transition, likelihoods[:, phone::stride][:, : len(start)]
-            )
-            for phone, (start, hmm) in enumerate(zip(self._starts, self.bank.hmms, strict=True))
-        ]
-        self._starts = [start for _, start in results]
-        return flatten([probabilities[None] for probabilities, _ in results])
 
     def _check_settings(self) -> None:
         check_choice("mode", self.mode, get_args(Mode))

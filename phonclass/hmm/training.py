@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
 from zlib import crc32
 
 import numpy as np
 
 from phonclass.hmm.bank import Bank, PhoneHMM, check_size
-from phonclass.hmm.hmmlearn_bridge import Convergence, DiscreteHMM, Topology
+from phonclass.hmm.hmmlearn_bridge import Convergence, DiscreteHMM
 from phonclass.hmm.supervised import equal_parts, fit_supervised
-from phonclass.hmm.tracker import Engine
 from phonclass.intervals import Floats, Ints
+from phonclass.settings import Engine, Method, Topology
 
-Method = Literal["baum-welch", "supervised"]
-
+_TOLERANCE_PER_STEP = 1e-5
 _LEAST_SPREAD = 0.1
 _DURATION_PSEUDO_TOKENS = 3
 
@@ -102,7 +100,9 @@ def _fit_phone(
             # By name, so that a phone's model does not depend on which others are trained.
             random_state=crc32(f"{settings.seed} {phone}".encode()),
         )
-    hmm.set_params(n_iter=settings.iterations, engine=settings.engine).fit(symbols, lengths)
+    tolerance = max(hmm.tol, _TOLERANCE_PER_STEP * len(symbols))
+    hmm.set_params(n_iter=settings.iterations, tol=tolerance, engine=settings.engine)
+    hmm.fit(symbols, lengths)
     if not from_counts:
         # The paper is uniform one transition before the first symbol (equation 23).
         hmm.startprob_ = hmm.transmat_.mean(axis=0)

@@ -45,7 +45,7 @@ def read_symbols(path: StrPath) -> Steps:
     if not symbols:
         raise PhonclassError(f"{path}: holds no symbols. Write it again, or remove it.")
     grid = _grid(np.array(times), lines, path) if times else COUNTING
-    return Steps(np.array(symbols, np.int64), grid)
+    return Steps(np.array(symbols, np.int64), grid, grid.edge(len(symbols)))
 
 
 def holds_symbols(path: StrPath) -> bool:

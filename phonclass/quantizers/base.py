@@ -37,6 +37,12 @@ class Stream:
         self._piece = int(_PIECE_SECONDS * rate)
         self._resampler = None if rate == own_rate else soxr.ResampleStream(rate, own_rate, 1)
         self._ended = False
+        self._rate, self._count = rate, 0
+
+    @property
+    def seconds(self) -> float:
+        """How much audio has been pushed."""
+        return self._count / self._rate
 
     def push(self, samples: ArrayLike) -> NDArray[Any]:
         mono = checked_samples(samples)
@@ -54,7 +60,7 @@ class Stream:
     def _feed(self, samples: Samples, last: bool) -> NDArray[Any]:
         if self._ended:
             raise PhonclassError("This stream has been flushed. Open a new one for more audio.")
-        self._ended = last
+        self._ended, self._count = last, self._count + len(samples)
         if self._resampler is not None:
             samples = self._resampler.resample_chunk(samples, last)
         return self._stage.push(samples)
@@ -106,8 +112,14 @@ class Quantizer(ABC):
 
     def quantize(self, samples: ArrayLike, rate: float) -> Steps:
         """The symbols of a whole recording."""
-        symbols: Ints = np.concatenate(list(self.stream(rate).run([samples])))
-        return Steps(symbols, self.grid)
+        return self.quantize_blocks([samples], rate)
+
+    def quantize_blocks(self, blocks: Iterable[ArrayLike], rate: float) -> Steps:
+        stream = self.stream(rate)
+        symbols: Ints = np.concatenate(list(stream.run(blocks)))
+        if not len(symbols):
+            raise PhonclassError("There is no audio, or too little for even one step.")
+        return Steps(symbols, self.grid, stream.seconds)
 
 
 def check_rate(rate: float) -> None:

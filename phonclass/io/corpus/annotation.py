@@ -22,8 +22,7 @@ def read_annotation(recording: Recording, options: CorpusOptions | None = None) 
     options = options or CorpusOptions()
     unit, overrun = options.label_unit, OVERRUN
     if recording.is_symbols:
-        symbols, grid = read_symbols(recording.path)
-        rate, duration = 0, grid.first + (len(symbols) - 0.5) * grid.step
+        rate, (_, grid, duration) = 0, read_symbols(recording.path)
         if grid == COUNTING:
             unit = "seconds"  # Steps, that is.
         else:

@@ -36,8 +36,9 @@ def to_intervals(entry: Entry, path: StrPath, per_second: float) -> list[Interva
     """The labelled intervals in seconds, in order and with no overlap."""
     rows: list[Row] = []
     points: list[int] = []
+    cleaned = {text: clean_label(text) for text in set(map(itemgetter(2), entry.rows))}
     for start, end, text, number in entry.rows:
-        label = clean_label(text)
+        label = cleaned[text]
         if end < start:
             raise PhonclassError(
                 f"{path}: {entry.place} {number} ends before it starts ({start:g} to {end:g}). "

@@ -1,0 +1,50 @@
+"""Every piece of a dataset beside a calibrated decoder that never saw it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple, get_args
+
+from phonclass.dataset import Unit
+from phonclass.decoder import Decoder
+from phonclass.errors import PhonclassError, check_choice, warn
+from phonclass.intervals import BACKGROUND, Interval, Steps
+from phonclass.preparation import Prepared
+from phonclass.training import fit_folds
+from phonclass.tuning import calibrate
+from phonclass.workers import Progress
+
+
+class HeldOut(NamedTuple):
+    decoder: Decoder
+    steps: Steps
+    intervals: list[Interval]  #: without the background's
+    take: int
+
+
+def held_out_pieces(
+    prepared: Prepared,
+    count: int,
+    by: Unit | None,
+    jobs: int | None,
+    progress: Progress,
+    intervals_only: bool = False,
+) -> Iterator[HeldOut]:
+    """Each fold's weights are chosen on the other folds, so its own labels play no part at all."""
+    if by is not None:
+        check_choice("way to split", by, get_args(Unit))
+    if count < 2:
+        raise PhonclassError(f"Cross-validation needs at least 2 folds, not {count}.")
+    unit, parts = prepared.dataset.folds(count, prepared.settings.seed, by)
+    if len(parts) < 2:
+        raise PhonclassError(f"The corpus is one {unit}, so nothing can be held out by {unit}.")
+    if len(parts) < count:
+        warn(f"The corpus splits by {unit} into {len(parts)} folds only, not {count}.")
+    folds = [fold for _, fold in fit_folds(prepared, parts, jobs, progress)]
+    for number, (fold, part) in enumerate(zip(folds, parts, strict=True)):
+        others = folds[:number] + folds[number + 1 :]
+        calibration = calibrate(others, fold.decoder.calibration, intervals_only)
+        decoder = replace(fold.decoder, calibration=calibration)
+        for (steps, intervals), piece in zip(fold.pieces, part, strict=True):
+            if spoken := [each for each in intervals if each.label != BACKGROUND]:
+                yield HeldOut(decoder, steps, spoken, piece.take)
+        progress("Calibrating", 1 / len(folds))

@@ -1,0 +1,214 @@
+"""Score a model against a corpus's labels, or score the method by cross-validation."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from phonclass import metrics
+from phonclass.corpus import Corpus, Labelled, Paths, read_corpus, split_options
+from phonclass.dataset import Piece, Unit
+from phonclass.decoder import Decoder
+from phonclass.errors import PhonclassError, check_choice, warn
+from phonclass.inputs import fingerprint, read_steps
+from phonclass.intervals import BACKGROUND, Floats, Interval, Steps
+from phonclass.metrics import Bin, Edits
+from phonclass.model import Model
+from phonclass.workers import Progress, no_progress, threads
+
+TOLERANCES_MS = (10, 20, 50)
+
+
+class PhoneScore(NamedTuple):
+    phone: str
+    intervals: int
+    precision: float | None  #: None if it was never the answer
+    recall: float | None  #: None if it was never the reference
+
+
+class Confusion(NamedTuple):
+    reference: str
+    label: str
+    intervals: int
+
+
+class Boundaries(NamedTuple):
+    """Starts of intervals, with the phone string given."""
+
+    starts: int
+    within_ms: dict[int, float]
+    median_offset_ms: float  #: positive if they come late
+    #: Recordings left out, since their string has a phone that the model lacks, or cannot fit.
+    not_aligned: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Shares are from 0 to 1. docs/method.md defines each score."""
+
+    intervals: int
+    accuracy: float
+    accuracy_interval: tuple[float, float]  #: 95%
+    top3: float
+    calibration_error: float
+    reliability: list[Bin]
+    phones: list[PhoneScore]
+    #: Every pair of a reference and a wrong answer, the commonest first.
+    confusions: list[Confusion]
+    #: Reference labels that the model does not know, with their counts. They are errors.
+    unknown: dict[str, int]
+    #: None where the labels leave speech out, as with `only` or a folder for each class.
+    edits: Edits | None
+    boundaries: Boundaries | None
+
+    @property
+    def phone_error_rate(self) -> float | None:
+        return self.edits.rate if self.edits else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, fit for JSON."""
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, list):
+                return [plain(each) for each in value]
+            return value._asdict() if hasattr(value, "_asdict") else value
+
+        scores = {name: plain(value) for name, value in asdict(self).items()}
+        return scores | {"phone_error_rate": self.phone_error_rate}
+
+
+class _Outcome(NamedTuple):
+    """Of one recording."""
+
+    pairs: list[tuple[str, str]]
+    confidences: Floats
+    top3: int
+    unknown: list[str]
+    edits: Edits | None
+    boundary_errors: Floats | None
+
+
+def evaluate(
+    model: Model,
+    corpus: Paths,
+    *,
+    context: bool = True,
+    skip_bad: bool = False,
+    jobs: int | None = None,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> Evaluation:
+    """Score `model` on labelled recordings. `options` are the fields of `io.CorpusOptions`."""
+    reading, unknown = split_options(options)
+    if unknown:
+        raise TypeError(f"evaluate() got unexpected arguments: {', '.join(unknown)}")
+    labelled = read_corpus(corpus, reading, skip_bad, progress)
+    seen = set(model.record.fingerprints)
+    if old := [each.path for each, _ in labelled.items if fingerprint(each.path) in seen]:
+        warn(
+            f"The model was trained on {len(old)} of these {len(labelled.items)} recordings, "
+            f"{old[0]} for one, so the scores flatter it. Use other files, or --cross-validate."
+        )
+
+    def score(item: Labelled) -> _Outcome:
+        steps = read_steps(model, item.recording, reading)
+        return _judge(model.decoder, steps, item.annotation.intervals, context, _is_whole(labelled))
+
+    with threads(jobs) as mapper:
+        return _summary([each for _, each in labelled.each(score, "Scoring", progress, mapper)])
+
+
+def cross_validate(
+    corpus: Paths,
+    folds: int = 5,
+    *,
+    by: Unit | None = None,
+    context: bool = True,
+    skip_bad: bool = False,
+    jobs: int | None = None,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> Evaluation:
+    """Score every interval with a model that never saw it. `options` are those of `train`.
+
+    Args:
+        by: Keep each "speaker" folder or each "file" in one fold, or cut files into "stretch"es.
+            Unless given, the first of these of which there are enough.
+    """
+    from phonclass.crossing import held_out_pieces
+    from phonclass.preparation import prepare
+    from phonclass.training import open_corpus
+
+    labelled, settings = open_corpus(corpus, skip_bad, progress, options)
+    prepared = prepare(labelled, settings, jobs, progress)
+    with threads(1):
+        outcomes = [
+            _judge(decoder, steps, spoken, context, _is_whole(labelled))
+            for decoder, steps, spoken, _ in held_out_pieces(prepared, folds, by, jobs, progress)
+        ]
+    return _summary(outcomes)
+
+
+def _is_whole(corpus: Corpus) -> bool:
+    return not (corpus.options.only or corpus.items[0].recording.from_folder)
+
+
+def _judge(
+    decoder: Decoder, steps: Steps, intervals: Sequence[Interval], context: bool, whole: bool
+) -> _Outcome:
+    answers = decoder.classify(steps, intervals, context=context)
+    references = [each.label for each in intervals]
+    ranked = zip(references, answers.top(3), strict=True)
+    edits = errors = None
+    if whole:
+        edits = metrics.edits(references, decoder.phone_string(steps), decoder.pause)
+        with suppress(PhonclassError):
+            starts = [each.start for each in decoder.align(steps, references)]
+            errors = metrics.boundary_errors(intervals, starts, decoder.pause)
+    return _Outcome(
+        list(zip(references, answers.labels, strict=True)),
+        answers.posteriors.max(axis=1),
+        sum(reference in dict(best) for reference, best in ranked),
+        [label for label in references if label not in decoder.answers],
+        edits,
+        errors,
+    )
+
+
+def _summary(outcomes: Sequence[_Outcome]) -> Evaluation:
+    pairs = [pair for each in outcomes for pair in each.pairs]
+    right = [reference == label for reference, label in pairs]
+    bins = metrics.reliability(right, np.concatenate([each.confidences for each in outcomes]))
+    counts = Counter(pairs)
+    references, answers = (Counter(labels) for labels in zip(*pairs, strict=True))
+    phones = [
+        PhoneScore(
+            phone,
+            references[phone],
+            *(counts[phone, phone] / of[phone] if of[phone] else None for of in (answers, references)),
+        )
+        for phone in sorted(references | answers)
+    ]
+    edits = [each.edits for each in outcomes if each.edits]
+    aligned = [each.boundary_errors for each in outcomes if each.boundary_errors is not None]
+    boundaries = None
+    if len(errors := np.concatenate([np.zeros(0), *aligned])):
+        shares = {ms: metrics.within(errors, ms / 1000) for ms in TOLERANCES_MS}
+        offset = 1000 * float(np.median(errors))
+        boundaries = Boundaries(len(errors), shares, offset, len(outcomes) - len(aligned))
+    return Evaluation(
+        len(pairs),
+        sum(right) / len(pairs),
+        metrics.wilson_interval(sum(right), len(pairs)),
+        sum(each.top3 for each in outcomes) / len(pairs),
+        metrics.calibration_error(bins),
+        bins,
+        phones,
+        [Confusion(a, b, count) for (a, b), count in counts.most_common() if a != b],
+        dict(Counter(label for each in outcomes for label in each.unknown).most_common()),
+        Edits.total(edits) if edits else None,
+        boundaries,
+    )

@@ -1,0 +1,62 @@
+"""Boundaries between steps: the posterior mean of each, near where a Viterbi path put it."""
+
+import numpy as np
+
+from phonclass.compiling import kernel
+from phonclass.hmm.bank import Bank
+from phonclass.hmm.exponential import ExponentialFamily
+from phonclass.hmm.paths import IMPOSSIBLE, LogTables, Path
+from phonclass.intervals import Floats, Ints
+
+#: How many steps a boundary may move either way.
+RADIUS = 4
+_PLACES = 2 * RADIUS + 1
+_PHONES_AT_ONCE = 4000
+
+
+def expected_edges(
+    bank: Bank, tables: LogTables, symbols: Ints, path: Path, scale: float, duration: float
+) -> Floats:
+    """The N + 1 edges, in steps, of a path through N phones. The first and the last stay.
+
+    A phone weighs `scale` times its best state path plus `duration` times its log duration.
+    """
+    edges = np.append(path.spans[:, 0], path.spans[-1, 1])
+    means = edges.astype(np.float64)
+    shifts = np.arange(-RADIUS, RADIUS + 1)
+    for first in range(0, len(path.units), _PHONES_AT_ONCE):
+        phones = path.units[first : first + _PHONES_AT_ONCE]
+        own = edges[first : first + len(phones) + 1]
+        scores = np.full((len(phones), _PLACES, _PLACES), -np.inf)
+        _score_pairs(tables, symbols, phones, own, scores)
+        lengths = np.maximum(np.diff(own)[:, None, None] + shifts - shifts[:, None], 1)
+        scores = scale * scores + duration * bank.log_durations(lengths, phones[:, None, None])
+        scores[-1, :, shifts != 0] = -np.inf
+        # The places of the edges are the states of a Markov chain, and each phone links two.
+        chain = ExponentialFamily(len(own), _PLACES)
+        natural = np.append(np.where(shifts == 0, 0, -np.inf), scores)
+        pairs = chain.tables(chain.gradient(natural)).transition
+        means[first : first + len(phones)] += pairs.sum(axis=2) @ shifts
+    return means
+
+
+@kernel
+def _score_pairs(tables: LogTables, symbols: Ints, phones: Ints, edges: Ints, out: Floats) -> None:
+    """Each phone's best state path, for each place of its start and each place of its end."""
+    states = len(tables.start)
+    old, new = np.empty(states), np.empty(states)
+    for unit in range(len(phones)):
+        phone, earliest_end = phones[unit], edges[unit + 1] - RADIUS
+        for start in range(max(edges[unit] - RADIUS, 0), edges[unit] + RADIUS + 1):
+            for step in range(start, min(edges[unit + 1] + RADIUS, len(symbols))):
+                ended = IMPOSSIBLE
+                for to in range(states):
+                    score = tables.start[to, phone] if step == start else IMPOSSIBLE
+                    for k in range(states if step > start else 0):
+                        score = max(score, old[k] + tables.transition[k, to, phone])
+                    new[to] = score + tables.emission[symbols[step], to, phone]
+                    ended = max(ended, new[to] + tables.exit[to, phone])
+                for k in range(states):
+                    old[k] = new[k]
+                if step + 1 >= earliest_end:
+                    out[unit, start - edges[unit] + RADIUS, step + 1 - earliest_end] = ended

@@ -1,0 +1,58 @@
+"""A recording on disk, as the symbols or the blocks that a model takes."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from phonclass.errors import PhonclassError
+from phonclass.intervals import Samples, Steps
+from phonclass.io import AudioStream, CorpusOptions, Recording, open_audio, read_symbols
+from phonclass.io.symbols import COUNTING
+from phonclass.model import Model
+from phonclass.workers import checkpoint
+
+_FINGERPRINT_BYTES = 2**18
+
+
+@contextmanager
+def about(path: Path | str) -> Iterator[None]:
+    """Name the file in errors from code that knows nothing of files."""
+    try:
+        yield
+    except PhonclassError as error:
+        if str(path) in str(error) or str(path) == "-":
+            raise
+        raise PhonclassError(f"{path}: {error}") from None
+
+
+def blocks_of(audio: AudioStream) -> Iterator[Samples]:
+    for block in audio.blocks():
+        checkpoint()
+        yield block
+
+
+def read_steps(model: Model, recording: Recording, options: CorpusOptions) -> Steps:
+    """Audio is read in blocks, so only its symbols are ever whole in memory."""
+    with about(recording.path):
+        if recording.is_symbols:
+            steps = read_symbols(recording.path)
+            if steps.grid == COUNTING != model.quantizer.grid:
+                raise PhonclassError(
+                    "The symbols have no times, but the model's have. Add the column time."
+                )
+            return model.quantize(steps)
+        with open_audio(recording.path, channel=options.channel, rate=options.rate) as audio:
+            model.check_band(audio.rate, str(recording.path))
+            return model.quantizer.quantize_blocks(blocks_of(audio), audio.rate)
+
+
+def fingerprint(path: Path) -> str:
+    """A short digest of a file's size, start and middle, which a copy under any name shares."""
+    size = path.stat().st_size
+    digest = hashlib.sha256(str(size).encode())
+    with path.open("rb") as file:
+        digest.update(file.read(_FINGERPRINT_BYTES))
+        file.seek(max(size // 2, _FINGERPRINT_BYTES))
+        digest.update(file.read(_FINGERPRINT_BYTES))
+    return digest.hexdigest()[:16]

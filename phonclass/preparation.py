@@ -1,0 +1,164 @@
+"""From a corpus to a dataset: settle what comes before the labels, and run the audio through it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from math import isclose
+from statistics import median_low
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from phonclass.corpus import Corpus, Labelled
+from phonclass.dataset import Dataset, Take
+from phonclass.errors import PhonclassError, warn
+from phonclass.hmm.bank import check_size, checked_symbols
+from phonclass.inputs import about, blocks_of
+from phonclass.intervals import BACKGROUND, Interval
+from phonclass.io import Annotation, open_audio, read_symbols
+from phonclass.quantizers import mel
+from phonclass.quantizers.base import Quantizer
+from phonclass.quantizers.identity import IdentityQuantizer
+from phonclass.quantizers.spectral import FrontEnd, steps_ahead
+from phonclass.quantizers.waveform import WaveformQuantizer
+from phonclass.settings import OTHERS, Settings
+from phonclass.workers import Progress, threads
+
+#: Of a longer gap, only this many seconds at each end are background: the rest may be speech
+#: that nobody got round to labelling.
+_BACKGROUND_MARGIN = 1.5
+
+
+class Clip(NamedTuple):
+    """A labelled recording in memory."""
+
+    samples: ArrayLike
+    rate: float
+    intervals: Sequence[Interval]
+
+
+class Prepared(NamedTuple):
+    settings: Settings
+    #: What made the rows: a front end whose quantizer is still to be learned, or a whole quantizer.
+    source: FrontEnd | Quantizer
+    dataset: Dataset
+    #: The recording of each take, for a corpus on disk.
+    recordings: list[Labelled]
+
+
+def prepare(corpus: Corpus, settings: Settings, jobs: int | None, progress: Progress) -> Prepared:
+    kinds = {recording.is_symbols for recording, _ in corpus.items}
+    settings = replace(settings, quantizer=settings.quantizer or ("symbols" if True in kinds else "spectral"))
+    if kinds != {settings.quantizer == "symbols"}:
+        raise PhonclassError(
+            "Files of symbols train with --quantizer symbols, and audio with any other. "
+            "Give one kind of file, and leave the quantizer out or choose one that fits."
+        )
+    intervals = [each for _, labels in corpus.items for each in labels.intervals]
+    _check_phones({each.label for each in intervals}, settings)
+    if settings.quantizer == "symbols":
+        return _prepare_symbols(corpus, settings, len(intervals), progress)
+    source = _source(settings, [labels.rate for _, labels in corpus.items])
+
+    def read(item: Labelled) -> Take:
+        recording, options = item.recording, corpus.options
+        with (
+            about(recording.path),
+            open_audio(recording.path, channel=options.channel, rate=options.rate) as audio,
+        ):
+            rows = _rows(source, blocks_of(audio), audio.rate)
+        speaker = "" if recording.from_folder else recording.speaker
+        return Take(rows, source.grid, _with_background(item.annotation), speaker)
+
+    kept: list[Labelled] = []
+
+    def takes() -> Iterable[Take]:
+        for item, take in corpus.each(read, "Reading audio", progress, mapper):
+            kept.append(item)
+            yield take
+
+    with threads(jobs) as mapper:
+        return Prepared(settings, source, Dataset.of(takes(), len(intervals)), kept)
+
+
+def prepare_clips(clips: Sequence[Clip], settings: Settings) -> Prepared:
+    settings = replace(settings, quantizer=settings.quantizer or "spectral")
+    if settings.quantizer == "symbols":
+        raise PhonclassError("Clips are audio, so they need a quantizer other than 'symbols'.")
+    _check_phones({each.label for clip in clips for each in clip.intervals}, settings)
+    source = _source(settings, [clip.rate for clip in clips])
+    takes = (
+        Take(_rows(source, [clip.samples], clip.rate), source.grid, clip.intervals, "")
+        for clip in clips
+    )
+    count = sum(len(clip.intervals) for clip in clips)
+    with threads(1):
+        return Prepared(settings, source, Dataset.of(takes, count), [])
+
+
+def _rows(source: FrontEnd | Quantizer, blocks: Iterable[ArrayLike], rate: float) -> np.ndarray:
+    rows = np.concatenate(list(source.stream(rate).run(blocks)))
+    if not len(rows):
+        raise PhonclassError("There is no audio, or too little for even one step.")
+    return rows
+
+
+def _source(settings: Settings, rates: Sequence[float]) -> FrontEnd | Quantizer:
+    source: FrontEnd | Quantizer
+    if settings.learned:
+        steps_ahead(settings.lookahead)
+        source = FrontEnd.for_band(min(mel.HIGHEST, 0.475 * median_low(rates)))
+    else:
+        given = {name: getattr(settings, name) for name in ("sample_rate", "subsample", "levels")}
+        source = WaveformQuantizer(**{name: x for name, x in given.items() if x is not None})
+    if narrow := [rate for rate in rates if rate / 2 < 0.99 * source.band]:
+        warn(
+            f"{len(narrow)} recording(s) have a rate as low as {min(narrow):g} Hz, too low for a "
+            f"model that listens up to {source.band:g} Hz."
+        )
+    return source
+
+
+def _prepare_symbols(corpus: Corpus, settings: Settings, count: int, progress: Progress) -> Prepared:
+    def read(item: Labelled) -> Take:
+        recording, labels = item
+        steps = read_symbols(recording.path)
+        if settings.levels is not None:
+            with about(recording.path):
+                checked_symbols(steps.symbols, settings.levels)
+        speaker = "" if recording.from_folder else recording.speaker
+        return Take(steps.symbols, steps.grid, sorted(labels.intervals + labels.background), speaker)
+
+    items, takes = zip(*corpus.each(read, "Reading symbols", progress), strict=True)
+    grid = max(takes, key=lambda take: len(take.rows)).grid
+    for item, take in zip(items, takes, strict=True):
+        if len(take.rows) > 1 and not isclose(take.grid.step, grid.step, rel_tol=1e-3):
+            raise PhonclassError(
+                f"{item.recording.path}: its steps are {take.grid.step:g} s apart, and those of "
+                f"other files {grid.step:g} s. Quantize all the files in one way."
+            )
+    levels = settings.levels or 1 + max(int(take.rows.max()) for take in takes)
+    return Prepared(settings, IdentityQuantizer(levels, *grid), Dataset.of(takes, count), list(items))
+
+
+def _check_phones(phones: set[str], settings: Settings) -> None:
+    check_size(len(phones), max(map(settings.states_of, phones)), settings.levels or 1)
+    named = set() if isinstance(settings.states, int | None) else set(settings.states)
+    if unknown := sorted(named - phones - {OTHERS, BACKGROUND}):
+        raise PhonclassError(
+            f"--states names {', '.join(map(repr, unknown))}, which the corpus does not have. "
+            f"It has: {' '.join(sorted(phones))}"
+        )
+
+
+def _with_background(annotation: Annotation) -> list[Interval]:
+    intervals = list(annotation.intervals)
+    for gap in annotation.background:
+        if gap.end - gap.start <= 3 * _BACKGROUND_MARGIN:
+            intervals.append(gap)
+            continue
+        if gap.start > 0:
+            intervals.append(gap._replace(end=gap.start + _BACKGROUND_MARGIN))
+        if gap.end < annotation.duration:
+            intervals.append(gap._replace(start=gap.end - _BACKGROUND_MARGIN))
+    return sorted(intervals)

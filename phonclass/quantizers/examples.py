@@ -1,0 +1,143 @@
+"""Training examples for the network: labelled steps, varied as speakers and recordings vary."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from phonclass.intervals import Ints
+from phonclass.quantizers.mel import BANDS, ENERGY, FEATURES, LEVEL, LOWEST, PITCH, QUIETEST, VOICING, WIDTH, Frames
+from phonclass.quantizers.network import DEPTH, pool
+
+#: The network tells apart the onset, the middle and the end of each phone.
+PARTS = 3
+#: Onsets and ends last no longer than this many steps, which makes them good boundary markers.
+_EDGE_STEPS = 2
+#: About one over the spread of each cue in speech.
+_CUE_SCALES = (8.0, 15.0, 1.5, 0.5)
+_VOICES, _VOICES_IN_BATCH = 512, 32
+
+
+class Labelled(NamedTuple):
+    """The frames of all recordings, end to end, and the intervals in them."""
+
+    frames: Frames
+    spans: Ints  #: (N, 2) each interval's steps
+    limits: Ints  #: (N, 2) the steps of its recording
+    phones: Ints  #: (N,) its phone, numbered from 0
+    pause: int | None  #: the phone that stands for silence
+
+
+class Variation(NamedTuple):
+    warp: float  #: the most that log frequencies shift, as vocal tracts differ
+    formants: float  #: the spread of smooth local shifts on top of that
+    stretch: float  #: the most that log tempo changes
+    gain: float  #: the spread of the level, in nats of power
+    colour: float  #: the spread of each of the channel's first cepstra
+    clips: float  #: the share of examples that are cut out of their recording
+    balance: float  #: 0 draws steps evenly, 1 draws parts of phones evenly
+
+
+def parts_of(position: Ints, length: Ints) -> Ints:
+    """0, 1 or 2 for the step at `position` of an interval of `length` steps."""
+    thirds = (2 * position + 1) * PARTS // (2 * length)
+    edges = 1 - (position < _EDGE_STEPS) + (position >= length - _EDGE_STEPS)
+    return np.where(length > PARTS * _EDGE_STEPS, edges, thirds)
+
+
+class Examples:
+    """Draws varied inputs for a network, each with its part of a phone."""
+
+    def __init__(
+        self,
+        data: Labelled,
+        edges: Ints,
+        band: float,
+        cepstra: int,
+        variation: Variation,
+        rng: np.random.Generator,
+    ) -> None:
+        self._data, self._variation, self._rng, self._edges = data, variation, rng, edges
+        lengths = data.spans[:, 1] - data.spans[:, 0]
+        self._interval = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+        position = np.arange(lengths.sum()) - (np.cumsum(lengths) - lengths)[self._interval]
+        self._steps = data.spans[self._interval, 0] + position
+        parts = parts_of(position, lengths[self._interval])
+        self._targets = (PARTS * data.phones[self._interval] + parts).astype(np.int16)
+        self.n_targets = PARTS * (int(data.phones.max()) + 1)
+        self._weights = np.cumsum(np.bincount(self._targets)[self._targets] ** -variation.balance)
+        self._queue = np.zeros(0, np.int64)
+
+        self.centre, self.basis = _axes(data.frames[rng.choice(self._steps, 20_000), :WIDTH], cepstra)
+        self.width = (len(edges) - 1) * self.basis.shape[1] + data.frames.shape[1] - WIDTH
+        self._voices = np.array([self._voice(band) @ self.basis for _ in range(_VOICES)])
+        self._colours = variation.colour * _cosines(7)[:, 1:].T @ self.basis[:BANDS]
+        tempos = np.exp(np.linspace(-variation.stretch, variation.stretch, 9))
+        self._tempos = np.rint(np.outer(tempos, edges - 0.5) + 0.5).astype(np.int64)
+
+    def draw(self, count: int) -> tuple[Frames, Ints]:
+        """`count` examples, which must be a multiple of 32."""
+        rng, data = self._rng, self._data
+        picks = self._pick(count)
+        steps, interval, targets = self._steps[picks], self._interval[picks], self._targets[picks]
+        limits = data.limits[interval]
+        levels = data.frames[np.minimum(steps + self._edges[-1], limits[:, 1]) - 1, LEVEL]
+        self._cut_clips(steps, data.spans[interval], limits, levels)
+        if data.pause is not None:
+            # Silence can be anything from digital zeros to the loudest sound heard so far.
+            silent = (targets == PARTS * data.pause + 1) & (rng.random(count) < 0.2)
+            levels[silent] = data.frames[steps[silent], ENERGY] + rng.uniform(1, 16, silent.sum())
+        levels += self._variation.gain * rng.standard_normal(count, np.float32)
+
+        pooled = pool(data.frames, steps, limits, levels, self._tempos, self.centre)
+        voices = self._voices[rng.integers(_VOICES, size=_VOICES_IN_BATCH)]
+        cepstra = pooled.reshape(_VOICES_IN_BATCH, -1, FEATURES) @ voices
+        cepstra = cepstra.reshape(*pooled.shape[:2], -1)
+        channel = rng.standard_normal((count, len(self._colours)), np.float32) @ self._colours
+        cepstra += (channel - self.centre @ self.basis)[:, None]
+        inputs = np.hstack([cepstra.reshape(count, -1), data.frames[steps, WIDTH:]])
+        return inputs, targets.astype(np.int64)
+
+    def _pick(self, count: int) -> Ints:
+        """Steps by their weights, taken evenly through each pass so that none is missed by chance."""
+        if len(self._queue) < count:
+            size = max(min(len(self._steps), 2**20), count)
+            marks = (np.arange(size) + self._rng.random()) * (self._weights[-1] / size)
+            self._queue = self._rng.permutation(np.searchsorted(self._weights[:-1], marks))
+        picks, self._queue = self._queue[:count], self._queue[count:]
+        return picks
+
+    def _cut_clips(self, steps: Ints, spans: Ints, limits: Ints, levels: Frames) -> None:
+        """Make some examples look as if their interval had been saved as a file of its own."""
+        rng = self._rng
+        cut = np.flatnonzero(rng.random(len(steps)) < self._variation.clips)
+        margins = rng.integers(8, size=(len(cut), 2)) * (rng.random((len(cut), 2)) < 0.4)
+        limits[cut] = (spans[cut] + margins * [-1, 1]).clip(limits[cut, :1], limits[cut, 1:])
+        heard = steps[cut, None] + np.arange(self._edges[0], self._edges[-1])
+        heard = heard.clip(limits[cut, :1], limits[cut, 1:] - 1)
+        levels[cut] = self._data.frames[heard, ENERGY].max(axis=1, initial=QUIETEST)
+
+    def _voice(self, band: float) -> Frames:
+        """(features, features) a matrix that moves a frame's formants and its pitch."""
+        rng, variation, bands = self._rng, self._variation, np.arange(BANDS)
+        hertz = np.geomspace(700 + LOWEST, 700 + band, BANDS + 2)[1:-1] - 700
+        shift, local = rng.uniform(-1, 1) * variation.warp, rng.normal(0, variation.formants, 5)
+        moved = hertz * np.exp(shift + np.interp(bands, np.linspace(0, BANDS - 1, 5), local))
+        voice = np.eye(FEATURES, dtype=np.float32)
+        voice[:BANDS, :BANDS] = np.maximum(1 - abs(bands[:, None] - np.interp(moved, hertz, bands)), 0)
+        voice[VOICING, PITCH] = 2 * (rng.normal(0, variation.warp / 2) - shift)
+        return voice
+
+
+def _cosines(count: int) -> Frames:
+    return np.cos(np.outer(np.arange(BANDS) + 0.5, np.arange(count)) * np.pi / BANDS, dtype="f4")
+
+
+def _axes(frames: Frames, cepstra: int) -> tuple[Frames, Frames]:
+    """The mean of the features, and a basis that gives cepstra and cues a spread of about 1."""
+    spectra, cues = np.maximum(frames[:, :BANDS] - frames[:, LEVEL, None], -DEPTH), frames[:, BANDS:FEATURES]
+    # Whitening in full would raise the fine detail, which is mostly the speaker's own.
+    cosines = _cosines(cepstra) / ((spectra @ _cosines(cepstra)).std(axis=0) + 1) ** 0.25
+    basis = np.zeros((FEATURES, cepstra + cues.shape[1]), np.float32)
+    basis[:BANDS, :cepstra] = cosines / ((spectra @ cosines[:, 1:]).std() + 0.1)
+    basis[BANDS:, cepstra:] = np.diag(_CUE_SCALES)
+    return np.append(spectra.mean(axis=0), cues.mean(axis=0)), basis

@@ -1,0 +1,81 @@
+"""Learn a network and a codebook from labelled frames."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from phonclass.intervals import Floats
+from phonclass.quantizers.codebook import Codebook
+from phonclass.quantizers.descent import Schedule, descend, probabilities
+from phonclass.quantizers.examples import Examples, Labelled, Variation
+from phonclass.quantizers.network import Network, forward, window_edges
+from phonclass.quantizers.spectral import FrontEnd, SpectralQuantizer, steps_ahead
+
+_CHUNK = 4096
+
+
+class Recipe(NamedTuple):
+    cepstra: int
+    variation: Variation
+    schedule: Schedule
+    symbols: int
+
+
+class Learned(NamedTuple):
+    quantizer: SpectralQuantizer
+    emissions: Floats  #: (phones × parts, symbols) P(symbol | part), from the posterior in each cell
+
+
+def recipe_for(steps: int, phones: int) -> Recipe:
+    """The settings for so many labelled steps: the more there are, the less they are varied."""
+    plenty = float(np.interp(np.log(steps), np.log([30_000, 400_000]), [0, 1]))
+
+    def between(scarce: float, ample: float) -> float:
+        return scarce + plenty * (ample - scarce)
+
+    variation = Variation(
+        warp=between(0.2, 0.05),
+        formants=between(0.04, 0.01),
+        stretch=between(0.3, 0.1),
+        gain=between(1.0, 0.6),
+        colour=between(0.3, 0.15),
+        clips=0.06,
+        balance=between(0.4, 0.2),
+    )
+    batch = 512 if plenty > 0.5 else 256
+    examples = min(60 * steps + 40_000, between(1.2e6, 7e6))
+    schedule = Schedule(
+        hidden=(64 * round(between(4, 6)),) * (3 if plenty > 0.3 else 2),
+        updates=int(examples / batch),
+        batch=batch,
+        learning_rate=3e-3,
+        weight_decay=between(0.3, 0.1),
+        dropout=between(0.2, 0.08),
+        noise=between(0.4, 0.15),
+    )
+    return Recipe(round(between(16, 24)), variation, schedule, min(4096, 128 * phones, 2**21 // phones))
+
+
+def learn(
+    front: FrontEnd, data: Labelled, lookahead: float | None, seed: int, on_progress: Callable[[float], None]
+) -> Learned:
+    """`on_progress` gets shares of the work as they are done, which add up to 1."""
+    rng = np.random.default_rng(seed)
+    recipe = recipe_for(int(np.diff(data.spans).sum()), int(data.phones.max()) + 1)
+    edges = window_edges(steps_ahead(lookahead))
+    examples = Examples(data, edges, front.band, recipe.cepstra, recipe.variation, rng)
+    layers = descend(examples, recipe.schedule, rng, on_progress)
+
+    # Varied examples leave the network about as unsure as new speech will.
+    chunks = 1 + 30 * recipe.symbols // _CHUNK
+    inputs = (examples.draw(_CHUNK)[0] for _ in range(chunks))
+    noise = recipe.schedule.noise
+    logits = [forward(layers, x + noise * rng.standard_normal(x.shape, np.float32)) for x in inputs]
+    codebook = Codebook.fit(np.concatenate(logits), recipe.symbols, rng)
+    # Each centre counts as one more example, so that no cell is empty.
+    mass = probabilities(codebook.logits()).astype(np.float64)
+    for chunk in logits:
+        np.add.at(mass, codebook.symbols(chunk), probabilities(chunk).astype(np.float64))
+    network = Network(edges, examples.centre, examples.basis, layers)
+    return Learned(front.quantizer(network, codebook), (mass / mass.sum(axis=0)).T)

@@ -1,0 +1,136 @@
+"""Log-mel frames, with cues that the bands blur and the level of the loudest recent speech."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phonclass.compiling import kernel
+from phonclass.intervals import Grid, Samples
+
+Frames = NDArray[np.float32]
+
+RATE = 16_000
+HOP = 160
+WINDOW = 400
+#: How many samples of the window lie past the frame's time.
+REACH = 160
+BANDS = 40
+#: A frame's columns: its bands; how periodic it is, that times its log pitch, and how peaked and
+#: how rising its energy is within the step; then its log energy, and the running peak of that.
+VOICING, PITCH, BURST, RISE, ENERGY, LEVEL, WIDTH = range(BANDS, BANDS + 7)
+#: The columns that the network sees.
+FEATURES = ENERGY
+#: Step i stands for the 10 ms from i × 10 ms, so labels on that grid are kept exactly.
+GRID = Grid(HOP / 2 / RATE, HOP / RATE)
+LOWEST, HIGHEST = 60.0, 7600.0
+
+FFT_SIZE = 512
+_PRE_EMPHASIS = np.float32(0.97)
+_HANN = np.hanning(WINDOW + 2)[1:-1].astype(np.float32)
+#: The level falls by 2 dB a second, and never below that of a few least bits of 16-bit audio.
+_DECAY = 0.2 * np.log(10) * GRID.step
+QUIETEST = -21.0
+BLOCK = 128
+#: Periodicity is the autocorrelation of the magnitudes up to 3 kHz, at pitches of 80 to 400 Hz.
+_PITCHES = np.geomspace(80, 400, 96, dtype=np.float32)
+_COMBS = np.cos(2 * np.pi * np.outer(np.arange(96) * RATE / FFT_SIZE, 1 / _PITCHES), dtype="f4")
+_TINY = np.float32(1e-20)
+
+
+def mel_filters(band: float) -> Frames:
+    """(FFT bins, bands) triangular filters up to `band` Hz."""
+    import librosa.filters
+
+    filters = librosa.filters.mel(
+        sr=RATE, n_fft=FFT_SIZE, n_mels=BANDS, fmin=LOWEST, fmax=band, htk=True, norm=None
+    )
+    return np.ascontiguousarray((filters / filters.sum(axis=1, keepdims=True)).T, np.float32)
+
+
+def in_fixed_blocks(
+    function: Callable[[Frames], NDArray[Any]], rows: Frames, first: int
+) -> NDArray[Any]:
+    """Apply `function` to rows that are numbered from `first`, in blocks of one size and place.
+
+    BLAS rounds a row by its place in the matrix, and a last bit can change a symbol. This way the
+    results are the same however a stream is cut.
+    """
+    lead = first % BLOCK
+    results = []
+    for start in range(-lead, max(len(rows), 1), BLOCK):
+        part, before = rows[max(start, 0) : start + BLOCK], max(-start, 0)
+        block = part
+        if len(part) < BLOCK:
+            block = np.zeros((BLOCK, *rows.shape[1:]), np.float32)
+            block[before : before + len(part)] = part
+        results.append(function(block)[before : before + len(part)])
+    return np.concatenate(results)
+
+
+class MelStage:
+    """Samples at `RATE` in, frames out. A frame waits for `REACH` samples past its time."""
+
+    def __init__(self, filters: Frames) -> None:
+        self._filters = filters
+        self._pending = np.zeros(WINDOW - REACH - HOP // 2, np.float32)
+        self._last_sample: Samples | None = None
+        self._samples = self._frames = 0
+        self._level = QUIETEST
+
+    def push(self, samples: Samples) -> Frames:
+        if len(samples):
+            before = samples[:1] if self._last_sample is None else self._last_sample
+            emphasized = samples - _PRE_EMPHASIS * np.concatenate([before, samples[:-1]])
+            self._pending = np.concatenate([self._pending, emphasized])
+            self._last_sample = samples[-1:].copy()
+            self._samples += len(samples)
+        return self._take((len(self._pending) - WINDOW) // HOP + 1)
+
+    def flush(self) -> Frames:
+        """The frames whose centres lie in the audio; a clip shorter than that still gets one."""
+        total = max((self._samples + HOP // 2 - 1) // HOP, min(self._samples, 1))
+        self._pending = np.concatenate([self._pending, np.zeros(WINDOW, np.float32)])
+        return self._take(total - self._frames)
+
+    def _take(self, count: int) -> Frames:
+        frames = np.empty((max(count, 0), WIDTH), np.float32)
+        if count > 0:
+            windows = np.lib.stride_tricks.sliding_window_view(self._pending, WINDOW)[::HOP]
+            frames[:, :LEVEL] = in_fixed_blocks(self._analyse, windows[:count], self._frames)
+            self._level = _follow_peak(frames, self._level)
+            self._pending = self._pending[count * HOP :]
+            self._frames += count
+        return frames
+
+    def _analyse(self, windows: Frames) -> Frames:
+        tapered = np.zeros((len(windows), FFT_SIZE), np.float32)
+        np.multiply(windows, _HANN, out=tapered[:, :WINDOW])
+        # NumPy computes an unscaled transform in double precision, whatever it is given.
+        magnitudes = abs(np.fft.rfft(tapered, norm="ortho"))
+        power = magnitudes**2 @ self._filters + _TINY
+        frames = np.empty((len(windows), LEVEL), np.float32)
+        frames[:, :BANDS], frames[:, ENERGY] = np.log(power), np.log(power.mean(axis=1))
+
+        low = magnitudes[:, : len(_COMBS)]
+        harmonicity = low @ _COMBS
+        best = harmonicity.argmax(axis=1)
+        voicing = (harmonicity[np.arange(len(best)), best] / (low.sum(axis=1) + _TINY)) ** 2
+        frames[:, VOICING], frames[:, PITCH] = voicing, voicing * np.log(_PITCHES[best] / 160)
+
+        start = WINDOW - REACH - HOP // 2
+        quarters = windows[:, start : start + HOP].reshape(len(windows), 4, -1)
+        energies = np.einsum("fqs,fqs->qf", quarters, quarters)
+        logs = np.log(energies + 1e-3 * energies.max(axis=0) + _TINY)
+        frames[:, BURST] = logs.max(axis=0) - logs.mean(axis=0)
+        frames[:, RISE] = logs[3] - logs[0] + (logs[2] - logs[1]) / 2
+        return frames
+
+
+@kernel
+def _follow_peak(frames: Frames, level: float) -> float:
+    for step in range(len(frames)):
+        level = max(level - _DECAY, frames[step, ENERGY], QUIETEST)
+        frames[step, LEVEL] = level
+    return level

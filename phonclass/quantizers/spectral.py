@@ -1,0 +1,149 @@
+"""The learned quantizer: frames, then a network's posteriors, then their cell in a codebook."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from phonclass.errors import PhonclassError
+from phonclass.intervals import Grid, Ints, Samples
+from phonclass.quantizers import mel
+from phonclass.quantizers.base import Arrays, Quantizer, Stage, Stream
+from phonclass.quantizers.codebook import Codebook
+from phonclass.quantizers.mel import Frames, MelStage, in_fixed_blocks
+from phonclass.quantizers.network import MOST_AHEAD, Network
+
+DEFAULT_LOOKAHEAD = 0.12
+_REACH = mel.REACH / mel.RATE
+
+
+def steps_ahead(lookahead: float | None) -> int:
+    """How many later frames fit in a look-ahead, beside the reach of a frame's own window."""
+    lookahead = DEFAULT_LOOKAHEAD if lookahead is None else lookahead
+    most = _REACH + MOST_AHEAD * mel.GRID.step
+    if not _REACH <= lookahead <= most:
+        raise PhonclassError(f"The look-ahead must be {1000 * _REACH:g} to {1000 * most:g} ms, not {1000 * lookahead:g} ms.")
+    return int((lookahead - _REACH) / mel.GRID.step + 1e-6)
+
+
+@dataclass(frozen=True, eq=False)
+class FrontEnd:
+    """What makes the frames. It is settled before the labels are used."""
+
+    band: float
+    filters: Frames
+
+    @classmethod
+    def for_band(cls, band: float) -> Self:
+        return cls(band, mel.mel_filters(band))
+
+    @property
+    def width(self) -> int:
+        return mel.WIDTH
+
+    @property
+    def grid(self) -> Grid:
+        return mel.GRID
+
+    def quantizer(self, network: Network, codebook: Codebook) -> "SpectralQuantizer":
+        return SpectralQuantizer(self, network, codebook)
+
+    def stage(self) -> Stage:
+        return MelStage(self.filters)
+
+    def stream(self, rate: float) -> Stream:
+        return Stream(self.stage(), rate, mel.RATE)
+
+    def to_arrays(self) -> tuple[dict[str, Any], Arrays]:
+        return {"band": self.band}, {"filters": self.filters}
+
+    @classmethod
+    def from_arrays(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
+        filters = arrays["filters"].astype(np.float32)
+        if filters.shape != (mel.FFT_SIZE // 2 + 1, mel.BANDS) or (filters < 0).any():
+            raise ValueError("the mel filters are not valid")
+        return cls(float(settings["band"]), filters)
+
+
+@dataclass(frozen=True, eq=False)
+class SpectralQuantizer(Quantizer):
+    name = "spectral"
+
+    front: FrontEnd
+    network: Network
+    codebook: Codebook
+
+    def __post_init__(self) -> None:
+        if (self.network.extra_columns, self.network.layers[-1].shape[1]) != (
+            self.front.width - mel.WIDTH,
+            self.codebook.centres.shape[1],
+        ):
+            raise PhonclassError("The frames, the network and the codebook do not fit together.")
+
+    @property
+    def n_symbols(self) -> int:
+        return len(self.codebook.centres)
+
+    @property
+    def grid(self) -> Grid:
+        return mel.GRID
+
+    @property
+    def rate(self) -> int:
+        return mel.RATE
+
+    @property
+    def lookahead(self) -> float:
+        return round(_REACH + self.network.ahead * mel.GRID.step, 6)
+
+    @property
+    def band(self) -> float:
+        return self.front.band
+
+    def symbols(self, frames: Frames, steps: range | None = None, first: int = 0) -> Ints:
+        """The symbols of some `steps` of `frames`, whose first is step `first` of its recording."""
+        steps = range(len(frames)) if steps is None else steps
+        windows = self.network.windows(frames, np.arange(steps.start, steps.stop))
+        return in_fixed_blocks(
+            lambda block: self.codebook.symbols(self.network.logits(block)),
+            windows,
+            first + steps.start,
+        )
+
+    def _stage(self) -> Stage:
+        return _SymbolStage(self)
+
+    def to_arrays(self) -> tuple[dict[str, Any], Arrays]:
+        settings, arrays = self.front.to_arrays()
+        return settings, {**arrays, **self.network.to_arrays(), **self.codebook.to_arrays()}
+
+    @classmethod
+    def from_arrays(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
+        front = FrontEnd.from_arrays(settings, arrays)
+        return cls(front, Network.from_arrays(arrays), Codebook.from_arrays(arrays))
+
+
+class _SymbolStage:
+    """Keeps the frames that steps still to come will look back on."""
+
+    def __init__(self, quantizer: SpectralQuantizer) -> None:
+        self._quantizer, self._front = quantizer, quantizer.front.stage()
+        self._frames = np.zeros((0, quantizer.front.width), np.float32)
+        self._dropped = self._next = 0
+
+    def push(self, samples: Samples) -> Ints:
+        return self._take(self._front.push(samples), self._quantizer.network.ahead)
+
+    def flush(self) -> Ints:
+        return self._take(self._front.flush(), 0)
+
+    def _take(self, new: Frames, held: int) -> Ints:
+        self._frames = frames = np.concatenate([self._frames, new])
+        ready = range(self._next, len(frames) - held)
+        if not ready:
+            return np.zeros(0, np.int64)
+        symbols = self._quantizer.symbols(frames, ready, self._dropped)
+        done = max(ready.stop - self._quantizer.network.behind, 0)
+        self._frames, self._dropped, self._next = frames[done:], self._dropped + done, ready.stop - done
+        return symbols

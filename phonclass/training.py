@@ -1,0 +1,135 @@
+"""Train a model: fit it on everything, and calibrate it with models fitted on less."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from math import ceil
+from typing import Any
+
+from phonclass.calibration import Calibration
+from phonclass.corpus import Corpus, Paths, read_corpus, split_options
+from phonclass.dataset import Piece
+from phonclass.errors import PhonclassError, warn
+from phonclass.fitting import Fitted, fit, hmm_settings, steps_of
+from phonclass.inputs import fingerprint
+from phonclass.intervals import BACKGROUND
+from phonclass.model import Model
+from phonclass.preparation import Prepared, prepare
+from phonclass.record import FEW_TOKENS, PhoneRecord, TrainingRecord
+from phonclass.settings import Settings
+from phonclass.tuning import Fold, calibrate
+from phonclass.workers import Progress, checkpoint, no_progress, threads
+
+_FOLDS = 5
+#: Folds are held out in turn until this many intervals have been, and none need be larger than that.
+_ENOUGH_HELD_OUT, _LARGEST_FOLD = 1400, 4500
+
+
+def train(
+    corpus: Paths,
+    *,
+    skip_bad: bool = False,
+    jobs: int | None = None,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> Model:
+    """Learn the phones of labelled recordings.
+
+    Args:
+        corpus: A file or a folder, or several.
+        skip_bad: Go on without files that cannot be read, in place of refusing the corpus.
+        jobs: How many cores to use; all unless given. The model is the same.
+        progress: Called with the name of a stage, and each share of it that gets done.
+        options: Any field of `Settings`, such as `quantizer="waveform"` or `states=5`, and any
+            of `io.CorpusOptions`, such as `tier="phones"` or `only=["ah", "n"]`.
+    """
+    return train_on(*open_corpus(corpus, skip_bad, progress, options), jobs, progress)
+
+
+def open_corpus(
+    paths: Paths, skip_bad: bool, progress: Progress, options: dict[str, Any]
+) -> tuple[Corpus, Settings]:
+    reading, others = split_options(options)
+    settings = Settings(**others)
+    return read_corpus(paths, reading, skip_bad, progress), settings
+
+
+def train_on(corpus: Corpus, settings: Settings, jobs: int | None, progress: Progress) -> Model:
+    return train_prepared(prepare(corpus, settings, jobs, progress), jobs, progress)
+
+
+def train_prepared(prepared: Prepared, jobs: int | None, progress: Progress) -> Model:
+    dataset = prepared.dataset
+    total = sum(len(piece.intervals) for piece in dataset.pieces)
+    unit, parts = dataset.folds(max(_FOLDS, total // _LARGEST_FOLD), prepared.settings.seed)
+    parts = parts[: ceil(_ENOUGH_HELD_OUT * len(parts) / total)]
+    parts = [part for part in parts if has_phones(dataset.without(part))]
+    (whole, _), *others = fit_folds(prepared, [[], *parts], jobs, progress)
+    folds = [fold for _, fold in others]
+    calibration = whole.decoder.calibration
+    if folds:
+        progress("Calibrating", 0)
+        with threads(1):
+            calibration = calibrate(folds, calibration)
+        progress("Calibrating", 1)
+    record = _record(prepared, whole, folds, calibration, unit if folds else "")
+    if record.scarce:
+        names = ", ".join(f"{each.phone} ({each.tokens})" for each in record.scarce)
+        warn(f"Too little data, under {FEW_TOKENS} intervals, to learn these phones well: {names}.")
+    return Model(whole.quantizer, replace(whole.decoder, calibration=calibration), record)
+
+
+def has_phones(pieces: Sequence[Piece]) -> bool:
+    return any(each.label != BACKGROUND for piece in pieces for each in piece.intervals)
+
+
+def fit_folds(
+    prepared: Prepared, parts: Sequence[Sequence[Piece]], jobs: int | None, progress: Progress
+) -> list[tuple[Fitted, Fold]]:
+    """For each part, a model fitted on the rest, and the part's symbols by that model."""
+    dataset = prepared.dataset
+
+    def report(share: float) -> None:
+        checkpoint()
+        progress("Training", share / len(parts))
+
+    def hold_out(part: Sequence[Piece]) -> tuple[Fitted, Fold]:
+        if not has_phones(rest := dataset.without(part)):
+            raise PhonclassError("There is too little labelled data to hold any of it out.")
+        fitted = fit(prepared, rest, report)
+        pieces = [(steps_of(dataset, piece, fitted.quantizer), piece.intervals) for piece in part]
+        return fitted, Fold(fitted.decoder, pieces)
+
+    with threads(jobs) as mapper:
+        return list(mapper(hold_out, parts))
+
+
+def _record(
+    prepared: Prepared, whole: Fitted, folds: Sequence[Fold], calibration: Calibration, unit: str
+) -> TrainingRecord:
+    tokens, steps, held_out, right = (Counter[str]() for _ in range(4))
+    for piece in prepared.dataset.pieces:
+        for each, (start, end) in zip(piece.intervals, piece.spans.tolist(), strict=True):
+            tokens[each.label] += 1
+            steps[each.label] += end - start
+    for fold in folds:
+        decoder = replace(fold.decoder, calibration=calibration)
+        for symbols, intervals in fold.pieces:
+            spoken = [each for each in intervals if each.label != BACKGROUND]
+            for answer in decoder.classify(symbols, spoken):
+                held_out[answer.reference] += 1
+                right[answer.reference] += answer.label == answer.reference
+    phones = [
+        PhoneRecord(
+            phone, tokens[phone], steps[phone], *whole.endings.get(phone, (0, False))[:2], held_out[phone], right[phone]
+        )
+        for phone in whole.decoder.bank.phones
+    ]
+    return TrainingRecord(
+        asdict(hmm_settings(prepared.settings)),
+        prepared.dataset.pieces[-1].take + 1,
+        steps.total() * whole.quantizer.grid.step,
+        phones,
+        unit,
+        sorted(fingerprint(recording.path) for recording, _ in prepared.recordings),
+    )
