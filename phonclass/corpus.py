@@ -71,7 +71,12 @@ def read_corpus(
         warn(f"Left out {len(bare)} recording(s) with no labels, the first being {bare[0]}.")
     labelled = [each for each in recordings if each.labelled or each.fault]
     read = _surviving(
-        lambda each: read_annotation(each, options), labelled, skip_bad, "Checking labels", progress, map
+        lambda each: read_annotation(each, options),
+        labelled,
+        skip_bad,
+        "Checking labels",
+        progress,
+        map,
     )
     items = [Labelled(recording, labels) for recording, labels in read if labels.intervals]
     found = {each.label for _, labels in items for each in labels.intervals}

@@ -17,7 +17,20 @@ Unit = Literal["speaker", "file", "stretch"]
 #: A recording is cut into pieces of about this many intervals, so one long file can be split too.
 _PIECE_INTERVALS = 200
 _LEAST_PIECES = 10
-_SILENCES = {BACKGROUND, "sil", "silence", "pau", "pause", "sp", "h#", "#", "_", "<p:>", "<sil>", "*"}
+_SILENCES = {
+    BACKGROUND,
+    "sil",
+    "silence",
+    "pau",
+    "pause",
+    "sp",
+    "h#",
+    "#",
+    "_",
+    "<p:>",
+    "<sil>",
+    "*",
+}
 
 
 class Take(NamedTuple):
@@ -68,7 +81,9 @@ class Dataset:
             ) from None
         return cls(np.asarray(stored), pieces, _pause(pieces))
 
-    def folds(self, count: int, seed: int, by: Unit | None = None) -> tuple[Unit, list[list[Piece]]]:
+    def folds(
+        self, count: int, seed: int, by: Unit | None = None
+    ) -> tuple[Unit, list[list[Piece]]]:
         """The pieces in up to `count` parts of about one size, and the unit that was kept whole.
 
         Unless given, that is the largest unit of which there are enough.
@@ -128,5 +143,7 @@ def _pause(pieces: Sequence[Piece]) -> str | None:
         return time.most_common(1)[0][0]
     firsts = {piece.take: piece.intervals[0] for piece in reversed(pieces)}
     lasts = {piece.take: piece.intervals[-1] for piece in pieces}
-    both = Counter(a.label for take, a in firsts.items() if a != lasts[take] and a.label == lasts[take].label)
+    both = Counter(
+        a.label for take, a in firsts.items() if a != lasts[take] and a.label == lasts[take].label
+    )
     return next((label for label, count in both.items() if count > len(firsts) / 2), None)

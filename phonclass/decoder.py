@@ -118,7 +118,9 @@ class Decoder:
         if stop_at is None and self.calibration.weighted:
             raise PhonclassError("Only the compiled engine classifies with durations and context.")
         if stop_at is not None and not 0 < stop_at < 1:
-            raise PhonclassError(f"The posterior to stop at must be between 0 and 1, not {stop_at}.")
+            raise PhonclassError(
+                f"The posterior to stop at must be between 0 and 1, not {stop_at}."
+            )
         scale = self.calibration.track_scale if self.calibration.weighted else 1.0
         bank = self.bank.subset(self.answers)
         tracker = Tracker(bank, priors=self._priors(priors), engine=engine, scale=scale)
@@ -184,14 +186,18 @@ class Decoder:
         return None if self.pause is None else self.bank.phones.index(self.pause)
 
     def _intervals(self, steps: Steps, path: Path) -> list[Interval]:
-        edges = expected_edges(self.bank, self.tables, steps.symbols, path, *self.calibration.boundary)
+        edges = expected_edges(
+            self.bank, self.tables, steps.symbols, path, *self.calibration.boundary
+        )
         edges[1:-1] -= self.calibration.boundary_offset
         times = steps.grid.first + (edges - 0.5) * steps.grid.step
         # The first and the last step reach to the recording's ends.
         times[0], times[-1] = max(times[0], min(steps.grid.first, 0)), steps.duration
         inner = np.arange(1, len(times) - 1)
         margin = min(steps.grid.step, (times[-1] - times[0]) / len(times)) / 4
-        times[inner] = times[inner].clip(times[0] + margin * inner, times[-1] - margin * inner[::-1])
+        times[inner] = times[inner].clip(
+            times[0] + margin * inner, times[-1] - margin * inner[::-1]
+        )
         labels = [self.bank.phones[unit] for unit in path.units]
         return list(map(Interval, times[:-1].tolist(), times[1:].tolist(), labels))
 

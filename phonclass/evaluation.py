@@ -188,7 +188,10 @@ def _summary(outcomes: Sequence[_Outcome]) -> Evaluation:
         PhoneScore(
             phone,
             references[phone],
-            *(counts[phone, phone] / of[phone] if of[phone] else None for of in (answers, references)),
+            *(
+                counts[phone, phone] / of[phone] if of[phone] else None
+                for of in (answers, references)
+            ),
         )
         for phone in sorted(references | answers)
     ]

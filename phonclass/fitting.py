@@ -43,7 +43,9 @@ def default_calibration(settings: Settings) -> Calibration:
     return Calibration()
 
 
-def fit(prepared: Prepared, pieces: Sequence[Piece], on_progress: Callable[[float], None]) -> Fitted:
+def fit(
+    prepared: Prepared, pieces: Sequence[Piece], on_progress: Callable[[float], None]
+) -> Fitted:
     """`on_progress` gets shares of the work as they are done."""
     settings, source, dataset, _ = prepared
     phones = sorted({each.label for piece in pieces for each in piece.intervals})
@@ -73,7 +75,10 @@ def fit(prepared: Prepared, pieces: Sequence[Piece], on_progress: Callable[[floa
     if emissions is not None:
         by_part = emissions.reshape(len(phones), PARTS, -1)
         smoothing = {
-            phone: _TRUST_IN_NETWORK * (sum(map(len, sequences[phone])) + 10) * _parts_of_states(states[phone]) @ parts
+            phone: _TRUST_IN_NETWORK
+            * (sum(map(len, sequences[phone])) + 10)
+            * _parts_of_states(states[phone])
+            @ parts
             for phone, parts in zip(phones, by_part, strict=True)
         }
     bank, endings = fit_bank(

@@ -73,7 +73,9 @@ def edits(reference: Sequence[str], estimate: Sequence[str], pause: str | None) 
 
 def boundary_errors(reference: Sequence[Interval], starts: ArrayLike, pause: str | None) -> Floats:
     """How many seconds late each start is, leaving out the first and any between two pauses."""
-    counted = [not a.label == b.label == pause for a, b in zip(reference, reference[1:], strict=False)]
+    counted = [
+        not a.label == b.label == pause for a, b in zip(reference, reference[1:], strict=False)
+    ]
     errors: Floats = np.asarray(starts) - [each.start for each in reference]
     return errors[1:][np.array(counted, bool)]
 

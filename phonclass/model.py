@@ -149,7 +149,9 @@ class Model:
         if not 0 <= lag < np.inf:
             raise PhonclassError(f"The lag must be 0 or more, not {lag}.")
         if mode is None:
-            by_paper = floor is not None or engine != "compiled" or self.quantizer.name == "waveform"
+            by_paper = (
+                floor is not None or engine != "compiled" or self.quantizer.name == "waveform"
+            )
             mode = "floor" if by_paper and not lag else "switching"
         if mode == "floor" and floor is None:
             floor = min(PAPER_FLOOR, 0.5 / len(self.phones))
@@ -188,7 +190,9 @@ class Model:
         """
         from phonclass.io.text import clean_label
 
-        string = [clean_label(each) for each in (phones.split() if isinstance(phones, str) else phones)]
+        string = [
+            clean_label(each) for each in (phones.split() if isinstance(phones, str) else phones)
+        ]
         self.bank.indices(string)  # A wrong name is refused before the audio is worked on.
         return self.decoder.align(self.quantize(samples, rate), [each for each in string if each])
 
@@ -203,7 +207,9 @@ class Model:
 
 def _checked(interval: Interval | tuple[float, float], steps: Steps) -> Interval:
     start, end, *rest = interval
-    earliest = min(steps.grid.edge(0), 0) if steps.grid.first <= steps.grid.step else steps.grid.edge(0)
+    earliest = (
+        min(steps.grid.edge(0), 0) if steps.grid.first <= steps.grid.step else steps.grid.edge(0)
+    )
     if not (start < end < np.inf and -np.inf < start < steps.duration and end > earliest):
         raise PhonclassError(
             f"The interval from {start:g} to {end:g} s is empty, or is not in the recording, "

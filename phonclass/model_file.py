@@ -57,7 +57,10 @@ def save(model: Model, path: str | PathLike[str]) -> None:
     arrays |= {f"bank/{name}": getattr(bank, name) for name in ("priors", "bigram", "durations")}
     for number, hmm in enumerate(bank.hmms):
         arrays |= {f"bank/{number}/{name}": table for name, table in hmm._asdict().items()}
-    with atomic_write(path, binary=True, durable=True) as file, zipfile.ZipFile(file, "w") as zipped:
+    with (
+        atomic_write(path, binary=True, durable=True) as file,
+        zipfile.ZipFile(file, "w") as zipped,
+    ):
         # A ZipInfo has a fixed date, so the same model gives the same bytes.
         zipped.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1))
         for name, array in arrays.items():
@@ -70,7 +73,9 @@ def load(path: str | PathLike[str]) -> Model:
     try:
         file = open(path, "rb")  # noqa: PTH123, SIM115
     except OSError as error:
-        raise PhonclassError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+        raise PhonclassError(
+            f"{path}: cannot be read ({error.strerror}). Check the path."
+        ) from None
     with file:
         try:
             if file.read(2) != b"PK":
@@ -150,7 +155,9 @@ def _build(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Mod
         raise ValueError("the quantizer and the bank do not fit together")
     calibration = _typed(header["calibration"], Calibration)
     calibration.check()
-    return Model(quantizer, Decoder(bank, calibration, pause), _typed(header["training"], TrainingRecord))
+    return Model(
+        quantizer, Decoder(bank, calibration, pause), _typed(header["training"], TrainingRecord)
+    )
 
 
 def _plain(value: Any) -> Any:

@@ -48,7 +48,9 @@ class Prepared(NamedTuple):
 
 def prepare(corpus: Corpus, settings: Settings, jobs: int | None, progress: Progress) -> Prepared:
     kinds = {recording.is_symbols for recording, _ in corpus.items}
-    settings = replace(settings, quantizer=settings.quantizer or ("symbols" if True in kinds else "spectral"))
+    settings = replace(
+        settings, quantizer=settings.quantizer or ("symbols" if True in kinds else "spectral")
+    )
     if kinds != {settings.quantizer == "symbols"}:
         raise PhonclassError(
             "Files of symbols train with --quantizer symbols, and audio with any other. "
@@ -119,7 +121,9 @@ def _source(settings: Settings, rates: Sequence[float]) -> FrontEnd | Quantizer:
     return source
 
 
-def _prepare_symbols(corpus: Corpus, settings: Settings, count: int, progress: Progress) -> Prepared:
+def _prepare_symbols(
+    corpus: Corpus, settings: Settings, count: int, progress: Progress
+) -> Prepared:
     def read(item: Labelled) -> Take:
         recording, labels = item
         steps = read_symbols(recording.path)
@@ -127,7 +131,9 @@ def _prepare_symbols(corpus: Corpus, settings: Settings, count: int, progress: P
             with about(recording.path):
                 checked_symbols(steps.symbols, settings.levels)
         speaker = "" if recording.from_folder else recording.speaker
-        return Take(steps.symbols, steps.grid, sorted(labels.intervals + labels.background), speaker)
+        return Take(
+            steps.symbols, steps.grid, sorted(labels.intervals + labels.background), speaker
+        )
 
     items, takes = zip(*corpus.each(read, "Reading symbols", progress), strict=True)
     grid = max(takes, key=lambda take: len(take.rows)).grid
@@ -138,7 +144,9 @@ def _prepare_symbols(corpus: Corpus, settings: Settings, count: int, progress: P
                 f"other files {grid.step:g} s. Quantize all the files in one way."
             )
     levels = settings.levels or 1 + max(int(take.rows.max()) for take in takes)
-    return Prepared(settings, IdentityQuantizer(levels, *grid), Dataset.of(takes, count), list(items))
+    return Prepared(
+        settings, IdentityQuantizer(levels, *grid), Dataset.of(takes, count), list(items)
+    )
 
 
 def _check_phones(phones: set[str], settings: Settings) -> None:

@@ -72,9 +72,13 @@ class Settings:
         if any(count is not None and count not in range(1, MAX_STATES + 1) for count in counts):
             raise PhonclassError(f"A phone can have 1 to {MAX_STATES} states; got {self.states}.")
         if not (isfinite(self.smoothing) and self.smoothing >= 1e-9):
-            raise PhonclassError("The smoothing must be at least 1e-9, so that nothing is ruled out.")
+            raise PhonclassError(
+                "The smoothing must be at least 1e-9, so that nothing is ruled out."
+            )
         if self.iterations < 1 or self.restarts < 1 or self.seed < 0:
-            raise PhonclassError("Iterations and restarts must be at least 1, and a seed 0 or more.")
+            raise PhonclassError(
+                "Iterations and restarts must be at least 1, and a seed 0 or more."
+            )
         for name, owners in _OWN_OPTIONS.items():
             if self.quantizer and getattr(self, name) is not None and self.quantizer not in owners:
                 raise PhonclassError(

@@ -121,7 +121,12 @@ def _record(
                 right[answer.reference] += answer.label == answer.reference
     phones = [
         PhoneRecord(
-            phone, tokens[phone], steps[phone], *whole.endings.get(phone, (0, False))[:2], held_out[phone], right[phone]
+            phone,
+            tokens[phone],
+            steps[phone],
+            *whole.endings.get(phone, (0, False))[:2],
+            held_out[phone],
+            right[phone],
         )
         for phone in whole.decoder.bank.phones
     ]

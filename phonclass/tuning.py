@@ -37,7 +37,9 @@ class Fold(NamedTuple):
     pieces: Sequence[tuple[Steps, Sequence[Interval]]]
 
 
-def calibrate(folds: Sequence[Fold], start: Calibration, intervals_only: bool = False) -> Calibration:
+def calibrate(
+    folds: Sequence[Fold], start: Calibration, intervals_only: bool = False
+) -> Calibration:
     """Each weight is drawn towards that of `start`, which decides where there is little data."""
     tuned = _tune_intervals(folds, start)
     if intervals_only:
@@ -181,7 +183,10 @@ def _tune_segments(folds: Sequence[Fold], start: Calibration) -> Calibration:
     def errors(weights: SegmentWeights) -> float:
         total = 0
         for decoder, pieces in folds:
-            segmenter, phones = Segmenter(decoder.bank, decoder.tables, weights), decoder.bank.phones
+            segmenter, phones = (
+                Segmenter(decoder.bank, decoder.tables, weights),
+                decoder.bank.phones,
+            )
             for steps, intervals in pieces:
                 found = [phones[unit] for unit in segmenter(steps.symbols).units]
                 total += sum(metrics.edits([x.label for x in intervals], found, decoder.pause)[1:])
@@ -200,7 +205,9 @@ def _descend(errors: Callable[[SegmentWeights], float], start: SegmentWeights) -
         for move, sign in product(moves, (stride, -stride)):
             for doubling in range(6):
                 reach = sign * 2 ** max(doubling - 1, 0)
-                trial = SegmentWeights(*(at + reach * by for at, by in zip(best, move, strict=True)))
+                trial = SegmentWeights(
+                    *(at + reach * by for at, by in zip(best, move, strict=True))
+                )
                 if trial.bigram < 0 or trial.duration < 0:
                     break
                 if trial not in seen:

@@ -60,7 +60,9 @@ def threads(jobs: int | None) -> Iterator[Callable[..., Iterator[Result]]]:
     the number of jobs.
     """
     count, abandoned = job_count(jobs), threading.Event()
-    executor = ThreadPoolExecutor(count, initializer=setattr, initargs=(_worker, "abandoned", abandoned))
+    executor = ThreadPoolExecutor(
+        count, initializer=setattr, initargs=(_worker, "abandoned", abandoned)
+    )
     with threadpool_limits(1):
         try:
             yield lambda work, items: in_order(executor, work, items, 4 * count)

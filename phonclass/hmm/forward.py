@@ -43,7 +43,9 @@ def begin(bank: Packed) -> Forward:
 
 
 @inlined
-def _condition(bank: Packed, state: Forward, table: Floats, row: int, lane: int, count: int) -> None:
+def _condition(
+    bank: Packed, state: Forward, table: Floats, row: int, lane: int, count: int
+) -> None:
     """Weigh each state by its likelihood, which is the factor Q of equation 24, and sum them."""
     size, at = len(state.predicted), lane
     while at < size:

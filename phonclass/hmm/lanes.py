@@ -89,7 +89,9 @@ def _repeated(builder: Any, data: Any, offset: Any, count: Any) -> Any:
     for width, block in cases.items():
         switch.add_case(width, block)
         builder.position_at_end(block)
-        address = builder.bitcast(builder.gep(data, [offset]), ir.VectorType(_DOUBLE, width).as_pointer())
+        address = builder.bitcast(
+            builder.gep(data, [offset]), ir.VectorType(_DOUBLE, width).as_pointer()
+        )
         part = builder.load(address, align=8)
         pattern = ir.VectorType(ir.IntType(32), LANES)([lane % width for lane in range(LANES)])
         builder.store(builder.shuffle_vector(part, part, pattern), result)

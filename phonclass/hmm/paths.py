@@ -43,7 +43,10 @@ def log_tables(bank: Bank) -> LogTables:
         size = len(hmm.start)
         tables.emission[:, :size, phone] = safe_log(hmm.emission).T
         tables.transition[:size, :size, phone] = safe_log(hmm.transition * (1 - hmm.exit[:, None]))
-        tables.start[:size, phone], tables.exit[:size, phone] = safe_log(hmm.start), safe_log(hmm.exit)
+        tables.start[:size, phone], tables.exit[:size, phone] = (
+            safe_log(hmm.start),
+            safe_log(hmm.exit),
+        )
     return tables
 
 

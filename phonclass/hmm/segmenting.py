@@ -34,7 +34,9 @@ def duration_bonus(bank: Bank, weight: float, longest: int) -> Floats:
     lengths = np.arange(1, longest + 1)
     implied = implied_durations(bank, lengths)
     possible = np.isfinite(implied)
-    return weight * bank.log_durations(lengths[:, None]) - min(weight, 1) * np.where(possible, implied, 0)
+    return weight * bank.log_durations(lengths[:, None]) - min(weight, 1) * np.where(
+        possible, implied, 0
+    )
 
 
 class Segmenter:
@@ -45,7 +47,10 @@ class Segmenter:
     ) -> None:
         self._tables, self._phones = tables, len(bank.phones)
         width, ages = tables.start.shape[1], longest if weights.duration else 1
-        self._entries, self._bonus = aligned_zeros(self._phones + 1, width), aligned_zeros(ages, width)
+        self._entries, self._bonus = (
+            aligned_zeros(self._phones + 1, width),
+            aligned_zeros(ages, width),
+        )
         following = safe_log(np.vstack([bank.bigram, bank.priors]))
         self._entries[:, : self._phones] = weights.bigram * following + weights.penalty
         self._bonus[:, : self._phones] = duration_bonus(bank, weights.duration, ages)

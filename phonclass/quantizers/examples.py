@@ -5,7 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from phonclass.intervals import Ints
-from phonclass.quantizers.mel import BANDS, ENERGY, FEATURES, LEVEL, LOWEST, PITCH, QUIETEST, VOICING, WIDTH, Frames
+from phonclass.quantizers.mel import (
+    BANDS,
+    ENERGY,
+    FEATURES,
+    LEVEL,
+    LOWEST,
+    PITCH,
+    QUIETEST,
+    VOICING,
+    WIDTH,
+    Frames,
+)
 from phonclass.quantizers.network import DEPTH, pool
 
 #: The network tells apart the onset, the middle and the end of each phone.
@@ -67,7 +78,9 @@ class Examples:
         self._weights = np.cumsum(np.bincount(self._targets)[self._targets] ** -variation.balance)
         self._queue = np.zeros(0, np.int64)
 
-        self.centre, self.basis = _axes(data.frames[rng.choice(self._steps, 20_000), :WIDTH], cepstra)
+        self.centre, self.basis = _axes(
+            data.frames[rng.choice(self._steps, 20_000), :WIDTH], cepstra
+        )
         self.width = (len(edges) - 1) * self.basis.shape[1] + data.frames.shape[1] - WIDTH
         self._voices = np.array([self._voice(band) @ self.basis for _ in range(_VOICES)])
         self._colours = variation.colour * _cosines(7)[:, 1:].T @ self.basis[:BANDS]
@@ -123,7 +136,9 @@ class Examples:
         shift, local = rng.uniform(-1, 1) * variation.warp, rng.normal(0, variation.formants, 5)
         moved = hertz * np.exp(shift + np.interp(bands, np.linspace(0, BANDS - 1, 5), local))
         voice = np.eye(FEATURES, dtype=np.float32)
-        voice[:BANDS, :BANDS] = np.maximum(1 - abs(bands[:, None] - np.interp(moved, hertz, bands)), 0)
+        voice[:BANDS, :BANDS] = np.maximum(
+            1 - abs(bands[:, None] - np.interp(moved, hertz, bands)), 0
+        )
         voice[VOICING, PITCH] = 2 * (rng.normal(0, variation.warp / 2) - shift)
         return voice
 
@@ -134,7 +149,10 @@ def _cosines(count: int) -> Frames:
 
 def _axes(frames: Frames, cepstra: int) -> tuple[Frames, Frames]:
     """The mean of the features, and a basis that gives cepstra and cues a spread of about 1."""
-    spectra, cues = np.maximum(frames[:, :BANDS] - frames[:, LEVEL, None], -DEPTH), frames[:, BANDS:FEATURES]
+    spectra, cues = (
+        np.maximum(frames[:, :BANDS] - frames[:, LEVEL, None], -DEPTH),
+        frames[:, BANDS:FEATURES],
+    )
     # Whitening in full would raise the fine detail, which is mostly the speaker's own.
     cosines = _cosines(cepstra) / ((spectra @ _cosines(cepstra)).std(axis=0) + 1) ** 0.25
     basis = np.zeros((FEATURES, cepstra + cues.shape[1]), np.float32)

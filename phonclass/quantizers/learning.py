@@ -24,7 +24,9 @@ class Recipe(NamedTuple):
 
 class Learned(NamedTuple):
     quantizer: SpectralQuantizer
-    emissions: Floats  #: (phones × parts, symbols) P(symbol | part), from the posterior in each cell
+    emissions: (
+        Floats  #: (phones × parts, symbols) P(symbol | part), from the posterior in each cell
+    )
 
 
 def recipe_for(steps: int, phones: int) -> Recipe:
@@ -54,11 +56,17 @@ def recipe_for(steps: int, phones: int) -> Recipe:
         dropout=between(0.2, 0.08),
         noise=between(0.4, 0.15),
     )
-    return Recipe(round(between(16, 24)), variation, schedule, min(4096, 128 * phones, 2**21 // phones))
+    return Recipe(
+        round(between(16, 24)), variation, schedule, min(4096, 128 * phones, 2**21 // phones)
+    )
 
 
 def learn(
-    front: FrontEnd, data: Labelled, lookahead: float | None, seed: int, on_progress: Callable[[float], None]
+    front: FrontEnd,
+    data: Labelled,
+    lookahead: float | None,
+    seed: int,
+    on_progress: Callable[[float], None],
 ) -> Learned:
     """`on_progress` gets shares of the work as they are done, which add up to 1."""
     rng = np.random.default_rng(seed)

@@ -116,7 +116,13 @@ def _add_frame(frame: Frames, level: float, share: float, out: Frames) -> None:
 
 @kernel
 def _pool(
-    frames: Frames, steps: Ints, limits: Ints, levels: Frames, edges: Ints, missing: Frames, out: Frames
+    frames: Frames,
+    steps: Ints,
+    limits: Ints,
+    levels: Frames,
+    edges: Ints,
+    missing: Frames,
+    out: Frames,
 ) -> None:
     for i in range(len(steps)):
         own = i % len(edges)

@@ -23,7 +23,9 @@ def steps_ahead(lookahead: float | None) -> int:
     lookahead = DEFAULT_LOOKAHEAD if lookahead is None else lookahead
     most = _REACH + MOST_AHEAD * mel.GRID.step
     if not _REACH <= lookahead <= most:
-        raise PhonclassError(f"The look-ahead must be {1000 * _REACH:g} to {1000 * most:g} ms, not {1000 * lookahead:g} ms.")
+        raise PhonclassError(
+            f"The look-ahead must be {1000 * _REACH:g} to {1000 * most:g} ms, not {1000 * lookahead:g} ms."
+        )
     return int((lookahead - _REACH) / mel.GRID.step + 1e-6)
 
 
@@ -145,5 +147,9 @@ class _SymbolStage:
             return np.zeros(0, np.int64)
         symbols = self._quantizer.symbols(frames, ready, self._dropped)
         done = max(ready.stop - self._quantizer.network.behind, 0)
-        self._frames, self._dropped, self._next = frames[done:], self._dropped + done, ready.stop - done
+        self._frames, self._dropped, self._next = (
+            frames[done:],
+            self._dropped + done,
+            ready.stop - done,
+        )
         return symbols

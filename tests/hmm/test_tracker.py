@@ -6,7 +6,15 @@ from scipy.special import softmax
 from phonclass import Bank, PhonclassError, PhoneHMM, Tracker
 from tests.oracles import as_hmmlearn, joined_hmm, path_probabilities, random_bank
 
-SIZES = [(1,), (12, 17), (1, 3, 2), (2, 5, 3, 4, 1, 2, 3), (3,) * 8, (2, 4, 3) * 7, (3, 17) + (2,) * 9]
+SIZES = [
+    (1,),
+    (12, 17),
+    (1, 3, 2),
+    (2, 5, 3, 4, 1, 2, 3),
+    (3,) * 8,
+    (2, 4, 3) * 7,
+    (3, 17) + (2,) * 9,
+]
 ENGINES = ["compiled", "hmmlearn"]
 
 

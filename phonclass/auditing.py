@@ -1,0 +1,59 @@
+"""Rank a corpus's labels by how likely each is wrong."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from phonclass.corpus import Corpus, Paths
+from phonclass.settings import Settings
+from phonclass.workers import Progress, no_progress
+
+if TYPE_CHECKING:
+    from phonclass.dataset import Unit
+
+
+class Suspect(NamedTuple):
+    file: Path
+    start: float
+    end: float
+    reference: str  #: the label that the corpus has
+    label: str  #: the likeliest phone
+    posterior: float
+    reference_posterior: float
+
+
+def audit(
+    corpus: Paths,
+    folds: int = 5,
+    *,
+    skip_bad: bool = False,
+    jobs: int | None = None,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> list[Suspect]:
+    """Every labelled interval, the least believable first. `options` are those of `train`.
+
+    Each is judged by a model that never saw it. A label that occurs nowhere else has posterior 0,
+    which is how a typing slip comes out on top.
+    """
+    from phonclass.training import open_corpus
+
+    return audit_corpus(*open_corpus(corpus, skip_bad, progress, options), folds, jobs, progress)
+
+
+def audit_corpus(
+    corpus: Corpus, settings: Settings, folds: int, jobs: int | None, progress: Progress
+) -> list[Suspect]:
+    from phonclass.crossing import held_out_pieces
+    from phonclass.preparation import prepare
+
+    prepared = prepare(corpus, settings, jobs, progress)
+    # Not by speaker: a model that knows the voice is the better judge of its labels.
+    unit: Unit = "file" if len(prepared.recordings) >= 2 * folds else "stretch"
+    suspects = []
+    for decoder, steps, intervals, take in held_out_pieces(
+        prepared, folds, unit, jobs, progress, intervals_only=True
+    ):
+        answers, path = decoder.classify(steps, intervals), prepared.recordings[take].recording.path
+        own = answers.reference_posteriors.tolist()
+        suspects += [Suspect(path, *answer, p) for answer, p in zip(answers, own, strict=True)]
+    return sorted(suspects, key=lambda each: (each.reference_posterior, -each.posterior))

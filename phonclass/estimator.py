@@ -1,0 +1,73 @@
+"""phonclass as a scikit-learn estimator."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from phonclass.errors import PhonclassError
+from phonclass.intervals import Floats, Interval
+from phonclass.preparation import Clip, prepare_clips
+from phonclass.quantizers.base import check_rate, checked_samples
+from phonclass.settings import Method, QuantizerName, Settings, Topology
+from phonclass.training import train_prepared
+from phonclass.workers import no_progress
+
+
+class PhoneClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Classifies clips: `X` is a list of mono sample arrays of any lengths, and `y` their labels.
+
+    `sample_rate` is that of the clips. The other arguments are those of `phonclass.train`.
+
+    Attributes:
+        classes_: The labels, sorted, in the order of the columns of `predict_proba`.
+        model_: The `phonclass.Model`, which can be saved and used by the commands.
+    """
+
+    def __init__(
+        self,
+        sample_rate: int = 16_000,
+        *,
+        quantizer: QuantizerName = "spectral",
+        states: int | Mapping[str, int] | None = None,
+        topology: Topology | None = None,
+        method: Method = "baum-welch",
+        smoothing: float = Settings.smoothing,
+        lookahead: float | None = None,
+        encoder: str | None = None,
+        seed: int = 0,
+        jobs: int | None = None,
+    ) -> None:
+        self.sample_rate, self.quantizer, self.states = sample_rate, quantizer, states
+        self.topology, self.method, self.smoothing = topology, method, smoothing
+        self.lookahead, self.encoder, self.seed, self.jobs = lookahead, encoder, seed, jobs
+
+    def fit(self, X: Sequence[ArrayLike], y: ArrayLike) -> Self:
+        check_rate(self.sample_rate)
+        samples, labels = [checked_samples(clip) for clip in X], np.asarray(y)
+        if not samples or labels.shape != (len(samples),) or not all(map(str, labels)):
+            raise PhonclassError("Give at least one clip, and for each a label that is not empty.")
+        clips = [
+            Clip(clip, self.sample_rate, [Interval(0, len(clip) / self.sample_rate, str(label))])
+            for clip, label in zip(samples, labels, strict=True)
+        ]
+        chosen = self.get_params()
+        del chosen["sample_rate"], chosen["jobs"]
+        prepared = prepare_clips(clips, Settings(**chosen))
+        self.model_ = train_prepared(prepared, self.jobs, no_progress)
+        self.classes_: NDArray[Any] = np.unique(labels)
+        return self
+
+    def predict_proba(self, X: Sequence[ArrayLike]) -> Floats:
+        check_is_fitted(self)
+        rows = [self.model_.classify(clip, self.sample_rate).posteriors[0] for clip in X]
+        columns = self.model_.bank.indices(map(str, self.classes_))
+        return np.array(rows).reshape(-1, len(columns))[:, columns]
+
+    def predict(self, X: Sequence[ArrayLike]) -> NDArray[Any]:
+        best = self.predict_proba(X).argmax(axis=1)
+        labels: NDArray[Any] = self.classes_[best]
+        return labels
