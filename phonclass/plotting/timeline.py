@@ -1,0 +1,147 @@
+"""A recording, the posteriors over it and its labels, on one time axis."""
+
+import warnings
+from collections.abc import Sequence
+from math import isfinite
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from phonclass.errors import PhonclassError
+from phonclass.intervals import Floats, Interval, Steps
+from phonclass.model import Model, Signal
+from phonclass.plotting import rows, tiers
+from phonclass.plotting.reducing import COLUMNS, Columns, mean_posteriors
+from phonclass.plotting.style import FONT, LITERAL, new_figure, one_line
+from phonclass.quantizers.base import checked_samples
+
+_TRACK_OPTIONS = ("mode", "floor", "priors", "lag", "engine")
+_WIDTH = 10.0
+#: Fewer than its pixels, or some would not be drawn.
+_POSTERIORGRAM_COLUMNS = 900
+
+
+def plot(
+    model: Model,
+    samples: Signal,
+    rate: float | None = None,
+    *,
+    intervals: Sequence[Interval] = (),
+    start: float | None = None,
+    end: float | None = None,
+    segments: bool = False,
+    title: str | None = None,
+    **track_options: Any,
+) -> Figure:
+    """Draw a recording with the model's posteriors.
+
+    A `waveform` or `symbols` model gets the waveform, the symbols and a curve for each leading
+    phone. The others get a spectrogram and a posteriorgram. Where a pixel covers many steps, it
+    shows their mean posterior.
+
+    Args:
+        intervals: Reference labels, drawn below the posteriors.
+        start: With `end`, the stretch to show, in seconds. The fixed and floor modes begin here;
+            the switching mode has heard the recording from its beginning.
+        segments: Add the phones that `model.segment` finds, and its confidence in each.
+        track_options: Those of `Model.track`.
+    """
+    if unknown := sorted(track_options.keys() - _TRACK_OPTIONS):
+        raise PhonclassError(
+            f"plot has no option {unknown[0]!r}. The tracker's are: {', '.join(_TRACK_OPTIONS)}."
+        )
+    labels = [_checked(each) for each in intervals]
+    steps = model.quantize(samples, rate)
+    start, end = _stretch(steps, start, end)
+    first, last = steps.grid.spans([Interval(start, end, "")], len(steps.symbols))[0].tolist()
+    curves = model.quantizer.name in ("waveform", "symbols")
+    columns = Columns.over(first, last, COLUMNS if curves else _POSTERIORGRAM_COLUMNS)
+    posteriors = _posteriors(model, steps, columns, track_options)
+    labels = [each for each in labels if each.end > start and each.start < end]
+    found = model.segment(steps) if segments else []
+    found = [each for each in found if each.end > start and each.start < end]
+
+    sound = None if rate is None or isinstance(samples, Steps) else checked_samples(samples)
+    audio = sound is not None
+    heights = {
+        "waveform": 1.1 * (audio and curves),
+        "spectrogram": 1.7 * (audio and not curves),
+        "symbols": 1.1 * (curves or not audio),
+        "posteriors": 1.6 if curves else rows.posteriorgram_height(len(model.phones)),
+        "labels": 0.32 * bool(labels),
+        "segments": 0.32 * segments,
+        "confidence": 0.4 * segments,
+    }
+    heights = {name: height for name, height in heights.items() if height}
+    figure = new_figure(_WIDTH, sum(heights.values()) + 0.12 * len(heights) + 0.7)
+    stack = figure.subplots(len(heights), sharex=True, height_ratios=list(heights.values()))
+    axes = dict(zip(heights, stack, strict=True))
+    stack[0].set_xlim(start, end)
+
+    if sound is not None and rate:
+        draw = rows.draw_waveform if curves else rows.draw_spectrogram
+        draw(stack[0], sound, rate, start, end)
+    if "symbols" in axes:
+        rows.draw_symbols(axes["symbols"], steps, columns, model.bank.n_symbols)
+    colours = {}
+    if curves:
+        times = steps.grid.first + steps.grid.step * columns.centres
+        colours = rows.draw_curves(axes["posteriors"], times, posteriors, model.phones)
+    else:
+        span = steps.grid.edge(first), steps.grid.edge(last)
+        rows.draw_posteriorgram(axes["posteriors"], *span, posteriors, model.phones)
+    if labels:
+        tiers.draw_labels(axes["labels"], labels, colours, "labels")
+    if segments:
+        tiers.draw_labels(axes["segments"], found, colours, "segments")
+        tiers.draw_confidence(axes["confidence"], found)
+    stack[-1].set_xlabel("time (s)", fontsize=FONT)
+    stack[-1].ticklabel_format(axis="x", useOffset=False)
+    if title:
+        lines = "\n".join(one_line(line) for line in title.splitlines())
+        stack[0].set_title(lines, loc="left", fontsize=FONT + 1, **LITERAL)
+
+    # Which names fit depends on how wide the layout leaves the axes.
+    _lay_out(figure)
+    if labels:
+        tiers.write_labels(axes["labels"], labels)
+    if segments:
+        tiers.write_labels(axes["segments"], found)
+    return figure
+
+
+def _checked(interval: Interval) -> Interval:
+    try:
+        start, end, label = interval[:3]
+        if isfinite(start) and isfinite(end) and start <= end:
+            return Interval(start, end, str(label))
+    except (TypeError, ValueError):
+        pass
+    raise PhonclassError(f"An interval is a start, a later end and a label, not {interval!r}.")
+
+
+def _stretch(steps: Steps, start: float | None, end: float | None) -> tuple[float, float]:
+    """The part of the recording that lies from `start` to `end`."""
+    # Audio starts at 0, but a file of symbols may start anywhere.
+    origin = 0.0 if 0 <= steps.grid.first <= 2 * steps.grid.step else steps.grid.edge(0)
+    first, last = origin if start is None else start, steps.duration if end is None else end
+    if not (first < last and first < steps.duration and last > origin):
+        raise PhonclassError(
+            f"There is nothing to plot from {first:g} to {last:g} s: the recording runs from "
+            f"{origin:g} to {steps.duration:g} s."
+        )
+    return max(first, origin), min(last, steps.duration)
+
+
+def _posteriors(model: Model, steps: Steps, columns: Columns, options: dict[str, Any]) -> Floats:
+    stream = model.stream(steps.grid, **options)
+    # The paper's modes take the source to be one, so what came before would drown the stretch.
+    skip = 0 if stream._tracker.mode == "switching" else int(columns.edges[0])
+    return mean_posteriors(stream, np.asarray(steps.symbols[skip:]), Columns(columns.edges - skip))
+
+
+def _lay_out(figure: Figure) -> None:
+    if engine := figure.get_layout_engine():
+        with warnings.catch_warnings(action="ignore"):  # Saving repeats them.
+            engine.execute(figure)
