@@ -1,9 +1,13 @@
 """Rank a corpus's labels by how likely each is wrong."""
 
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from phonclass.corpus import Corpus, Paths
+from phonclass.intervals import Interval
+from phonclass.io import Recording, format_intervals
 from phonclass.settings import Settings
 from phonclass.workers import Progress, no_progress
 
@@ -57,3 +61,29 @@ def audit_corpus(
         own = answers.reference_posteriors.tolist()
         suspects += [Suspect(path, *answer, p) for answer, p in zip(answers, own, strict=True)]
     return sorted(suspects, key=lambda each: (each.reference_posterior, -each.posterior))
+
+
+def suspect_textgrids(
+    corpus: Corpus, suspects: Sequence[Suspect]
+) -> Iterator[tuple[Recording, str]]:
+    """For each recording that has any, a TextGrid of its own labels and a tier of suspects."""
+    marks = defaultdict(list)
+    for each in suspects:
+        text = f"{each.reference} → {each.label}? {each.posterior:.2f}"
+        marks[each.file].append(Interval(each.start, each.end, text))
+    for recording, labels in corpus.items:
+        if found := marks.get(recording.path):
+            source = recording.label_path
+            carried = source is not None and source.suffix.lower() == ".textgrid"
+            yield (
+                recording,
+                format_intervals(
+                    "textgrid",
+                    found if carried else labels.intervals,
+                    name=recording.name,
+                    duration=labels.duration,
+                    tier="suspects" if carried else "phones",
+                    beside=source,
+                    extra_tiers=None if carried else {"suspects": found},
+                ),
+            )

@@ -4,13 +4,16 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from phonclass.errors import PhonclassError
 from phonclass.intervals import Samples, Steps
 from phonclass.io import AudioStream, CorpusOptions, Recording, open_audio, read_symbols
 from phonclass.io.symbols import COUNTING
-from phonclass.model import Model
 from phonclass.workers import checkpoint
+
+if TYPE_CHECKING:
+    from phonclass.model import Model
 
 _FINGERPRINT_BYTES = 2**18
 
@@ -32,7 +35,7 @@ def blocks_of(audio: AudioStream) -> Iterator[Samples]:
         yield block
 
 
-def read_steps(model: Model, recording: Recording, options: CorpusOptions) -> Steps:
+def read_steps(model: "Model", recording: Recording, options: CorpusOptions) -> Steps:
     """Audio is read in blocks, so only its symbols are ever whole in memory."""
     with about(recording.path):
         if recording.is_symbols:
@@ -43,7 +46,7 @@ def read_steps(model: Model, recording: Recording, options: CorpusOptions) -> St
                 )
             return model.quantize(steps)
         with open_audio(recording.path, channel=options.channel, rate=options.rate) as audio:
-            model.check_band(audio.rate, str(recording.path))
+            model.quantizer.check_band(audio.rate, str(recording.path))
             return model.quantizer.quantize_blocks(blocks_of(audio), audio.rate)
 
 

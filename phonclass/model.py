@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from phonclass.decoder import Decoder
-from phonclass.errors import PhonclassError, warn
+from phonclass.errors import PhonclassError
 from phonclass.hmm.bank import Bank, Priors, checked_symbols
 from phonclass.hmm.tracker import PAPER_FLOOR, Tracker
 from phonclass.intervals import Grid, Interval, Steps
@@ -62,7 +62,7 @@ class Model:
                 )
             steps = samples._replace(symbols=checked_symbols(samples.symbols, self.bank.n_symbols))
         elif rate is not None:
-            self.check_band(rate)
+            self.quantizer.check_band(rate)
             steps = self.quantizer.quantize(samples, rate)
         elif isinstance(self.quantizer, IdentityQuantizer):
             symbols, grid = checked_symbols(samples, self.bank.n_symbols), self.quantizer.grid
@@ -72,13 +72,6 @@ class Model:
         if not len(steps.symbols):
             raise PhonclassError("There are no symbols.")
         return steps
-
-    def check_band(self, rate: float, name: str = "The audio") -> None:
-        if 0 < rate / 2 < 0.99 * self.quantizer.band:
-            warn(
-                f"{name} has a rate of {rate:g} Hz, too low for a model that listens up to "
-                f"{self.quantizer.band:g} Hz, so the answers will be worse. Train on audio like it."
-            )
 
     def classify(
         self,
@@ -174,7 +167,7 @@ class Model:
                 f"The {self.quantizer.name} quantizer is not causal, so it cannot follow a live "
                 "stream. Give a file, or train with --quantizer spectral --lookahead 30."
             )
-        self.check_band(rate)
+        self.quantizer.check_band(rate)
         return PosteriorStream(self.quantizer.stream(rate), tracker, self.quantizer.grid, sharpness)
 
     def segment(self, samples: Signal, rate: float | None = None) -> list[Segment]:

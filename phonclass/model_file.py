@@ -7,7 +7,10 @@ import types
 import zipfile
 import zlib
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -68,10 +71,13 @@ def save(model: Model, path: str | PathLike[str]) -> None:
                 np.lib.format.write_array(member, np.asarray(array, order="C"), (1, 0), False)
 
 
-def load(path: str | PathLike[str]) -> Model:
-    """Read a model file. One that is damaged, foreign or from a newer release is refused."""
+def load(path: str | PathLike[str], *, device: str | None = None) -> Model:
+    """Read a model file. One that is damaged, foreign or from a newer release is refused.
+
+    `device` is where a pretrained encoder runs; a GPU if there is one, unless given.
+    """
     try:
-        file = open(path, "rb")  # noqa: PTH123, SIM115
+        file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
         raise PhonclassError(
             f"{path}: cannot be read ({error.strerror}). Check the path."
@@ -81,7 +87,7 @@ def load(path: str | PathLike[str]) -> Model:
             if file.read(2) != b"PK":
                 raise _Refused("is not a phonclass model. Make one with `phonclass train`.")
             with zipfile.ZipFile(file) as zipped:
-                return _build(_header(zipped), _arrays(zipped))
+                model = _build(_header(zipped), _arrays(zipped))
         except _Refused as error:
             raise PhonclassError(f"{path}: {error}") from None
         except _DAMAGE as error:
@@ -89,15 +95,16 @@ def load(path: str | PathLike[str]) -> Model:
                 f"{path}: the model file is damaged ({str(error)[:200].rstrip('.')}). "
                 "Copy it again, or train it again."
             ) from None
+    return replace(model, quantizer=model.quantizer.on_device(device))
 
 
 def is_model(path: str | PathLike[str]) -> bool:
     """Whether a file claims to be a model, whole or not."""
-    try:
-        with open(path, "rb") as file:  # noqa: PTH123
-            return file.read(2) == b"PK"
-    except OSError:
-        return False
+    with suppress(OSError):
+        if Path(path).is_file():  # Looking into a pipe would use up its start.
+            with Path(path).open("rb") as file:
+                return file.read(2) == b"PK"
+    return False
 
 
 def _header(zipped: zipfile.ZipFile) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from phonclass.io.corpus.records import Annotation, CorpusOptions, Recording
 from phonclass.io.corpus.survey import CorpusReport, PhoneSummary, Problem, survey
 from phonclass.io.labels.reader import read_labels, read_transcript
 from phonclass.io.labels.units import UNITS
-from phonclass.io.output.atomic import atomic_write, refuse_overwrite
+from phonclass.io.output.atomic import atomic_write, check_writable, refuse_overwrite
 from phonclass.io.output.intervals import SUFFIXES, format_intervals
 from phonclass.io.output.tables import TABLE_FORMATS, TableWriter, visible
 from phonclass.io.symbols import read_symbols
@@ -37,6 +37,7 @@ __all__ = [
     "TableWriter",
     "atomic_write",
     "audio_info",
+    "check_writable",
     "clean_label",
     "find_recordings",
     "format_intervals",

@@ -8,7 +8,7 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike, NDArray
 
-from phonclass.errors import PhonclassError
+from phonclass.errors import PhonclassError, warn
 from phonclass.intervals import Grid, Ints, Samples, Steps
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -94,6 +94,17 @@ class Quantizer(ABC):
     def band(self) -> float:
         """The highest frequency that it listens to."""
         return self.rate / 2
+
+    def check_band(self, rate: float, name: str = "The audio") -> None:
+        if rate / 2 < 0.99 * self.band:
+            warn(
+                f"{name} has a rate of {rate:g} Hz, too low for a quantizer that listens up to "
+                f"{self.band:g} Hz, so the results will be worse. Train on audio like it."
+            )
+
+    def on_device(self, device: str | None) -> Self:
+        """The same quantizer, run on one of torch's devices if it uses torch."""
+        return self
 
     @abstractmethod
     def _stage(self) -> Stage: ...

@@ -87,6 +87,15 @@ def _open(path: Path | int, mode: str, binary: bool) -> IO[Any]:
     return open(path, mode, encoding="utf-8", errors="surrogateescape", newline="")  # noqa: PTH123
 
 
+def check_writable(path: StrPath) -> None:
+    """Raise now, not after long work, if the file plainly cannot be written."""
+    target = Path(path).absolute()
+    nearest = next(each for each in (target, *target.parents) if os.path.lexists(each))
+    if nearest.is_dir() == (nearest == target) or not os.access(nearest, os.W_OK):
+        cause = "it is a folder" if target.is_dir() else f"{nearest} does not allow it"
+        raise PhonclassError(f"{path}: cannot be written, as {cause}. Choose another with -o.")
+
+
 def refuse_overwrite(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath | None]) -> None:
     """Raise if any output is one of the inputs, under any name or link."""
     existing = {key: path for path in outputs if (key := _identity(path))}

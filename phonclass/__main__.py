@@ -1,0 +1,3 @@
+from phonclass.cli import main
+
+main()

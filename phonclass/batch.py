@@ -1,0 +1,154 @@
+"""Run a task on many recordings, and write the results to one stream or to a file for each."""
+
+import io
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from phonclass.errors import PhonclassError, collected_warnings, warn
+from phonclass.io import (
+    SUFFIXES,
+    TABLE_FORMATS,
+    CorpusOptions,
+    Recording,
+    TableWriter,
+    atomic_write,
+    format_intervals,
+    refuse_overwrite,
+)
+from phonclass.io.output.tables import Cell
+from phonclass.journal import Journal
+from phonclass.model import Model
+from phonclass.tasks import Task
+from phonclass.workers import threads
+
+
+class Outcome(NamedTuple):
+    recording: Recording
+    #: Rows for a table, or else the text of a label file.
+    result: Sequence[Sequence[Cell]] | str = ""
+    error: str | None = None
+    warnings: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a worker needs, on this machine or another."""
+
+    model: Model
+    task: Task
+    options: CorpusOptions
+    format: str
+    #: Whether a TextGrid carries the input's own tiers too.
+    keep_tiers: bool = False
+    #: Where relative paths start, for a worker whose own folder is another.
+    base: Path = Path()
+
+    @property
+    def columns(self) -> list[str]:
+        return ["file", *self.task.columns]
+
+    def __call__(self, recording: Recording) -> Outcome:
+        with collected_warnings() as warnings:
+            try:
+                return Outcome(recording, self._result(recording), None, warnings)
+            except PhonclassError as error:
+                return Outcome(recording, "", str(error), warnings)
+
+    def _result(self, recording: Recording) -> Sequence[Sequence[Cell]] | str:
+        labels = recording.label_path and self.base / recording.label_path
+        located = replace(recording, path=self.base / recording.path, label_path=labels)
+        found = self.task(self.model, located, self.options)
+        if self.format in TABLE_FORMATS:
+            name = str(recording.path)
+            return [(name, *row) for row in found.rows]
+        return format_intervals(
+            self.format,
+            found.intervals,
+            name=recording.name,
+            duration=found.duration,
+            beside=labels if self.keep_tiers else None,
+        )
+
+
+#: Opens a pool of workers, and gives a function from recordings to their outcomes, in order.
+Pool = Callable[[Job], AbstractContextManager[Callable[[Iterable[Recording]], Iterator[Outcome]]]]
+
+
+def local_pool(jobs: int | None) -> Pool:
+    @contextmanager
+    def pool(job: Job) -> Iterator[Callable[[Iterable[Recording]], Iterator[Outcome]]]:
+        with threads(jobs) as mapper:
+            yield lambda recordings: mapper(job, recordings)
+
+    return pool
+
+
+def to_stream(
+    job: Job, recordings: Sequence[Recording], pool: Pool, stream: TextIO
+) -> Generator[Outcome]:
+    """Write everything to one stream, and give each recording's outcome once it is written."""
+    table = TableWriter(stream, job.columns, job.format) if job.format in TABLE_FORMATS else None
+    with pool(job) as run:
+        for outcome in run(recordings):
+            if outcome.error is None:
+                _write(outcome, stream, table)
+            yield _with_warnings_said(outcome)
+
+
+def to_folder(
+    job: Job, recordings: Sequence[Recording], pool: Pool, journal: Journal, resume: bool
+) -> Generator[Outcome]:
+    """Write a file for each recording into the journal's folder, each whole or not at all."""
+    paths = {each.name: output_path(journal.folder, each, job.format) for each in recordings}
+    # Taken before the work, so that an input which changes meanwhile is not passed for done.
+    stamps = {each.name: journal.stamp(each) for each in recordings}
+    done = {name for name, path in paths.items() if resume and journal.has(stamps[name], path)}
+    yield from (Outcome(each) for each in recordings if each.name in done)
+    with pool(job) as run:
+        for outcome in run(each for each in recordings if each.name not in done):
+            if outcome.error is None:
+                text, path = io.StringIO(), paths[outcome.recording.name]
+                tabular = job.format in TABLE_FORMATS
+                _write(
+                    outcome, text, TableWriter(text, job.columns, job.format) if tabular else None
+                )
+                with atomic_write(path) as file:
+                    file.write(text.getvalue())
+                journal.add(stamps[outcome.recording.name], path)
+            yield _with_warnings_said(outcome)
+
+
+def output_path(folder: Path, recording: Recording, format: str) -> Path:
+    return folder / f"{recording.name}{SUFFIXES[format]}"
+
+
+def check_outputs(
+    folder: Path, recordings: Sequence[Recording], format: str, inputs: Sequence[Path | None]
+) -> None:
+    """Refuse a folder in which a result would replace an input, or a file beside its recording."""
+    if folder.exists() and not folder.is_dir():
+        raise PhonclassError(
+            f"{folder}: is a file, but each recording needs its own. Name a folder."
+        )
+    paths = [output_path(folder, each, format) for each in recordings]
+    beside = [
+        each.path.with_suffix(SUFFIXES[format]) for each in recordings if each.path.name != "-"
+    ]
+    refuse_overwrite(paths, [*inputs, *beside])
+
+
+def _write(outcome: Outcome, stream: TextIO, table: TableWriter | None) -> None:
+    if isinstance(outcome.result, str):
+        stream.write(outcome.result)
+    elif table is not None:
+        table.write_rows(outcome.result)
+        table.close()
+
+
+def _with_warnings_said(outcome: Outcome) -> Outcome:
+    for message in outcome.warnings:
+        warn(message)
+    return outcome

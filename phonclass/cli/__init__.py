@@ -1,0 +1,63 @@
+"""The `phonclass` command. Each subcommand parses, calls the library, and prints.
+
+Nothing heavy is imported until a subcommand runs, so that `--help` is quick.
+"""
+
+from typing import Annotated
+
+import typer
+
+from phonclass import __version__
+from phonclass.cli import (
+    align,
+    audit,
+    classify,
+    evaluate,
+    inspect,
+    plot,
+    quantize,
+    segment,
+    track,
+    train,
+)
+from phonclass.cli.command import as_command
+
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+for _function in (
+    *(inspect.inspect, train.train, classify.classify, track.track, segment.segment, align.align),
+    *(evaluate.evaluate, audit.audit, plot.plot, quantize.quantize),
+):
+    app.command()(as_command(_function))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"phonclass {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Learn phones from labelled recordings, then classify, track, segment and align speech.
+
+    \b
+    Examples:
+      phonclass inspect corpus/
+      phonclass train corpus/ -o my.model
+      phonclass segment my.model new.wav -o new.TextGrid
+    """
+
+
+def main() -> None:
+    app(prog_name="phonclass")

@@ -1,0 +1,81 @@
+from pathlib import Path
+from typing import Annotated, Literal, get_args
+
+import typer
+from typer import Option
+
+from phonclass.cli import options, terminal
+from phonclass.cli.options import Reading, Training
+from phonclass.cli.output import chosen_format, opened
+
+Format = Literal["table", "csv", "jsonl", "textgrid", "html"]
+
+_SHARE_MARKED, _LEAST_MARKED, _MOST_ON_PAGE = 0.05, 20, 200
+
+
+def audit(
+    corpora: options.Corpora,
+    *,
+    top: Annotated[
+        int | None,
+        Option(
+            min=1,
+            metavar="N",
+            help="Only the N most suspect. [default: all; textgrid: 5%; html: 200]",
+        ),
+    ] = None,
+    folds: Annotated[int, Option(min=2, help="How many models share the judging.")] = 5,
+    output: Annotated[
+        Path | None,
+        Option("-o", "--output", metavar="PATH", help="A file; for textgrid, a folder."),
+    ] = None,
+    format: Annotated[Format | None, Option(help=options.FORMAT_HELP)] = None,
+    skip_bad: options.SkipBad = False,
+    jobs: options.Jobs = None,
+    reading: Reading,
+    training: Training,
+) -> None:
+    """Rank a corpus's labels, the most likely wrong first.
+
+    Each label is judged by a model that never saw it. The HTML page shows and plays each suspect.
+    TextGrids get the corpus's own tiers and one of suspects.
+
+    \b
+    Examples:
+      phonclass audit corpus/ --top 20
+      phonclass audit corpus/ -o suspects.html
+      phonclass audit corpus/ --format textgrid -o suspects/
+    """
+    format_ = chosen_format(format, output, get_args(Format))
+    if format_ == "textgrid" and output is None:
+        raise typer.BadParameter("name a folder for the TextGrids.", param_hint="-o")
+    keywords = reading.keywords() | training.keywords()
+    from phonclass import auditing, batch, io
+    from phonclass.training import open_corpus
+
+    with terminal.progress_bar() as progress:
+        corpus, settings = open_corpus(corpora, skip_bad, progress, keywords)
+        inputs = [*corpus.paths, *reading.files()]
+        if output is not None and format_ == "textgrid":
+            batch.check_outputs(output, [each.recording for each in corpus.items], format_, inputs)
+        elif output is not None:
+            io.refuse_overwrite([output], inputs)
+            io.check_writable(output)
+        suspects = auditing.audit_corpus(corpus, settings, folds, jobs, progress)
+    if output is not None and format_ == "textgrid":
+        marked = suspects[: top or max(round(_SHARE_MARKED * len(suspects)), _LEAST_MARKED)]
+        for recording, text in auditing.suspect_textgrids(corpus, marked):
+            with io.atomic_write(batch.output_path(output, recording, format_)) as file:
+                file.write(text)
+        return
+    with opened(output, inputs) as stream:
+        if format_ == "html":
+            from phonclass.audit_page import audit_page
+
+            labels = {recording.path: found.intervals for recording, found in corpus.items}
+            shown = suspects[: top or _MOST_ON_PAGE]
+            stream.write(audit_page(shown, corpus.options, total=len(suspects), neighbours=labels))
+        else:
+            table = io.TableWriter(stream, auditing.Suspect._fields, format_)
+            table.write_rows((str(each.file), *each[1:]) for each in suspects[:top])
+            table.close()

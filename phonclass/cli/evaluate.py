@@ -1,0 +1,91 @@
+import json
+from pathlib import Path
+from typing import Annotated, Literal, get_args
+
+import typer
+from typer import Argument, Option
+
+from phonclass.cli import options, terminal
+from phonclass.cli.options import Reading, ReportFormat, Training
+from phonclass.cli.output import chosen_format, files_of, opened
+
+
+def evaluate(
+    paths: Annotated[
+        list[Path],
+        Argument(metavar="[MODEL] CORPUS...", help="No model is named with --cross-validate."),
+    ],
+    *,
+    cross_validate: Annotated[
+        int | None,
+        Option(min=2, metavar="K", help="Train K models, and score each on what it did not see."),
+    ] = None,
+    split: Annotated[
+        Literal["speaker", "file", "stretch"] | None,
+        Option(help="What stays in one fold; the first of these with enough, unless given."),
+    ] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FIGURE", help="Draw the confusions and the reliability.")
+    ] = None,
+    no_context: options.NoContext = False,
+    output: options.Output = None,
+    format: Annotated[ReportFormat | None, Option(help="[default: table]")] = None,
+    skip_bad: options.SkipBad = False,
+    jobs: options.Jobs = None,
+    reading: Reading,
+    training: Training,
+) -> None:
+    """Score a model against a corpus's labels, or cross-validate on the corpus.
+
+    The options of `train` apply with --cross-validate. A speaker is a folder.
+
+    \b
+    Examples:
+      phonclass evaluate my.model held-out/ --plot scores.png
+      phonclass evaluate --cross-validate 5 corpus/ --format json
+    """
+    from phonclass import evaluation
+    from phonclass.cli.reports import evaluation_report
+    from phonclass.io import check_writable, refuse_overwrite
+    from phonclass.model_file import is_model
+
+    if cross_validate is None:
+        if len(paths) < 2 or split or training != Training(device=training.device):
+            raise typer.BadParameter(
+                "give MODEL CORPUS, or --cross-validate K, which --split and the options of "
+                "`train` need."
+            )
+    elif is_model(paths[0]):
+        raise typer.BadParameter(
+            "it trains its own models: name none.", param_hint="--cross-validate"
+        )
+    corpora = paths if cross_validate else paths[1:]
+    inputs = [
+        *paths,
+        *reading.files(),
+        *(files_of(corpora, reading.options()) if output or plot else []),
+    ]
+    if plot is not None:
+        from phonclass import plotting
+
+        plotting.check_figure_path(plot)
+        refuse_overwrite([plot], inputs)
+        check_writable(plot)
+    with opened(output, inputs) as stream:
+        with terminal.progress_bar() as progress:
+            shared = reading.keywords() | {"context": not no_context, "skip_bad": skip_bad}
+            shared |= {"jobs": jobs, "progress": progress}
+            if cross_validate:
+                shared |= training.keywords()
+                scores = evaluation.cross_validate(corpora, cross_validate, by=split, **shared)
+            else:
+                model = options.load_model(paths[0], training.device)
+                scores = evaluation.evaluate(model, corpora, **shared)
+        as_json = chosen_format(format, output, get_args(ReportFormat)) == "json"
+        print(
+            json.dumps(scores.to_dict(), indent=1) if as_json else evaluation_report(scores),
+            file=stream,
+        )
+    if plot is not None:
+        plotting.save_figure(plotting.plot_evaluation(scores), plot)
+        terminal.note(f"Wrote {plot}")

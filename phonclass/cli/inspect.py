@@ -1,0 +1,47 @@
+import json
+from pathlib import Path
+from typing import Annotated, get_args
+
+import typer
+from typer import Argument, Option
+
+from phonclass.cli import options
+from phonclass.cli.options import Reading, ReportFormat
+from phonclass.cli.output import chosen_format, files_of, opened
+
+
+def inspect(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="A model, or a corpus.")],
+    *,
+    output: options.Output = None,
+    format: Annotated[ReportFormat | None, Option(help="[default: table]")] = None,
+    reading: Reading,
+) -> None:
+    """Say what a corpus or a model holds, and what is wrong with it.
+
+    For a corpus: its phones, and every problem at once. It exits with 1 if training would stop.
+    For a model: its settings, how training ended, and which phones are hardest to tell apart.
+
+    \b
+    Examples:
+      phonclass inspect corpus/
+      phonclass inspect my.model --format json
+    """
+    from phonclass import inspection
+    from phonclass.cli import reports
+    from phonclass.model_file import is_model
+
+    inputs: list[Path | None] = [*paths, *reading.files()]
+    if len(paths) == 1 and (is_model(paths[0]) or paths[0].suffix == ".model"):
+        model = options.load_model(paths[0])
+        facts = inspection.describe_model(model)
+        report, broken = reports.model_report(model, facts), False
+    else:
+        facts = inspection.describe_corpus(paths, reading.options())
+        report, broken = reports.corpus_report(facts), any(x["fatal"] for x in facts["problems"])
+        inputs += files_of(paths, reading.options()) if output else []
+    as_json = chosen_format(format, output, get_args(ReportFormat)) == "json"
+    with opened(output, inputs) as stream:
+        print(json.dumps(facts, indent=1) if as_json else report, file=stream, flush=True)
+    if broken:
+        raise typer.Exit(1)

@@ -1,0 +1,205 @@
+"""Options that several subcommands have."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from phonclass.settings import (
+    DEFAULT_ENCODER,
+    OTHERS,
+    Engine,
+    Method,
+    QuantizerName,
+    Settings,
+    Topology,
+)
+
+if TYPE_CHECKING:
+    from phonclass.io import CorpusOptions
+    from phonclass.model import Model, PriorChoice
+
+TableFormat = Literal["table", "csv", "jsonl"]
+ReportFormat = Literal["table", "json"]
+
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file that `train` wrote.")]
+AudioPath = Annotated[
+    Path, Argument(metavar="AUDIO", help="A recording, a file of symbols, or - for standard input.")
+]
+Inputs = Annotated[
+    list[Path], Argument(metavar="INPUT...", help="Recordings, or folders to search for them.")
+]
+Corpora = Annotated[
+    list[Path], Argument(metavar="CORPUS...", help="Labelled recordings, or folders of them.")
+]
+Output = Annotated[
+    Path | None,
+    Option("-o", "--output", metavar="FILE", help="Write here, not to standard output."),
+]
+FORMAT_HELP = "By the suffix of -o unless given; else a table on a terminal, and CSV in a pipe."
+Quiet = Annotated[bool, Option("-q", "--quiet", help="No progress or notes. Warnings still show.")]
+Jobs = Annotated[int | None, Option("-j", "--jobs", min=1, help="Cores to use; all unless given.")]
+SkipBad = Annotated[bool, Option("--skip-bad", help="Go on without bad files, and count them.")]
+NoContext = Annotated[
+    bool, Option("--no-context", help="Judge each interval alone, without its neighbours.")
+]
+EngineOption = Annotated[
+    Engine, Option(help="hmmlearn gives the same results by its own routines.")
+]
+Device = Annotated[
+    str | None, Option(help="For the pretrained encoder: cpu, cuda, mps. A GPU if there is one.")
+]
+Subsample = Annotated[
+    int | None, Option(min=1, help="waveform: keep every Nth sample. [default: 5]")
+]
+Levels = Annotated[
+    int | None,
+    Option(min=2, help="waveform: the levels (16). Files of symbols: how many symbols there are."),
+]
+SampleRate = Annotated[
+    int | None, Option(metavar="HZ", help="waveform: the rate to resample to. [default: 10000]")
+]
+Start = Annotated[float | None, Option(min=0, metavar="SECONDS", help="Where the stretch begins.")]
+End = Annotated[float | None, Option(min=0, metavar="SECONDS", help="Where the stretch ends.")]
+PriorsText = Annotated[
+    str | None, Option("--priors", help="learned, uniform, or weights such as ah=0.7,n=0.3.")
+]
+
+
+@dataclass
+class AudioReading:
+    channel: Annotated[
+        int | None, Option(min=1, help="The channel to use, from 1. All are averaged unless given.")
+    ] = None
+    rate: Annotated[
+        int | None, Option(min=1, metavar="HZ", help="The rate of raw 16-bit audio with no header.")
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def options(self) -> "CorpusOptions":
+        from phonclass.corpus import split_options
+
+        return split_options(self.keywords())[0]
+
+    def files(self) -> list[Path | None]:
+        """The files that these options name, which no output may replace."""
+        return []
+
+
+@dataclass
+class FileReading(AudioReading):
+    include: Annotated[
+        list[str] | None,
+        Option(metavar="GLOB", help="Only files whose name, path or folder matches. Repeatable."),
+    ] = None
+    exclude: Annotated[
+        list[str] | None, Option(metavar="GLOB", help="Leave out files that match. Repeatable.")
+    ] = None
+
+
+@dataclass
+class Reading(FileReading):
+    tier: Annotated[
+        str | None, Option(help="A TextGrid tier's name, or its number from 1. [default: phones]")
+    ] = None
+    labels: Annotated[
+        Path | None, Option(metavar="PATH", help="A folder of label files, or one file for all.")
+    ] = None
+    label_map: Annotated[
+        str | None, Option(metavar="timit39|FILE", help="Rename, merge or drop labels.")
+    ] = None
+    label_unit: Annotated[
+        Literal["seconds", "ms", "samples", "htk"] | None,
+        Option(help="The unit of the labels' times, where the files do not settle it."),
+    ] = None
+    only: Annotated[str | None, Option(metavar="ah,n", help="Use only these labels.")] = None
+
+    def files(self) -> list[Path | None]:
+        return [self.labels, Path(self.label_map) if self.label_map else None]
+
+
+@dataclass
+class Training:
+    quantizer: Annotated[
+        QuantizerName | None,
+        Option(help="How audio becomes symbols; waveform is the paper's. [default: spectral]"),
+    ] = None
+    states: Annotated[
+        str | None,
+        Option(metavar="N|ah=12,n=17", help="States of each phone. [default: 3; waveform: 12]"),
+    ] = None
+    topology: Annotated[
+        Topology | None, Option(help="[default: left-to-right; waveform and symbols: ergodic]")
+    ] = None
+    method: Annotated[
+        Method,
+        Option(help="supervised only counts, with equal parts of an interval as its states."),
+    ] = Settings.method
+    no_background: Annotated[
+        bool, Option("--no-background", help="Learn no class from the unlabelled stretches.")
+    ] = False
+    lookahead: Annotated[
+        float | None,
+        Option(metavar="MS", help="spectral: later audio that a step may use. [default: 120]"),
+    ] = None
+    sample_rate: SampleRate = None
+    subsample: Subsample = None
+    levels: Levels = None
+    encoder: Annotated[
+        str | None,
+        Option(help=f"pretrained: a Hugging Face name or a folder. [default: {DEFAULT_ENCODER}]"),
+    ] = None
+    layer: Annotated[
+        int | None,
+        Option(min=1, help="pretrained: the layer; chosen on held-out data unless given."),
+    ] = None
+    device: Device = None
+    smoothing: Annotated[
+        float, Option(help="The pseudo-count that keeps every probability positive.")
+    ] = Settings.smoothing
+    iterations: Annotated[int, Option(min=1, help="The most of Baum-Welch.")] = Settings.iterations
+    restarts: Annotated[int, Option(min=1, help="Random starts of an ergodic model.")] = (
+        Settings.restarts
+    )
+    engine: EngineOption = Settings.engine
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same model.")] = Settings.seed
+
+    def keywords(self) -> dict[str, Any]:
+        given = asdict(self)
+        given["background"] = not given.pop("no_background")
+        if self.lookahead is not None:
+            given["lookahead"] = self.lookahead / 1000
+        if self.states is not None:
+            given["states"] = by_phone(self.states, int, "--states", "3 or ah=12,n=17")
+        return given
+
+
+def by_phone(text: str, number: type, option: str, example: str) -> dict[str, Any]:
+    """Read `a=1,b=2`. A number by itself is for all other phones."""
+    from phonclass.io import clean_label
+
+    try:
+        parts = [part.rpartition("=") for part in text.split(",") if part.strip()]
+        return {clean_label(name) if sign else OTHERS: number(value) for name, sign, value in parts}
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not like {example}.", param_hint=option) from None
+
+
+def parse_priors(text: str | None, phones: tuple[str, ...]) -> "PriorChoice":
+    if text is None or text in ("learned", "uniform"):
+        return text
+    if "=" not in text:
+        text = ",".join(f"{phone}={x}" for phone, x in zip(phones, text.split(","), strict=False))
+    weights = by_phone(text, float, "--priors", "learned, uniform or ah=0.7,n=0.3")
+    others = dict.fromkeys(phones, weights.pop(OTHERS)) if OTHERS in weights else {}
+    return others | weights
+
+
+def load_model(path: Path, device: str | None = None) -> "Model":
+    from phonclass.model_file import load
+
+    return load(path, device=device)

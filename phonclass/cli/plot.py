@@ -1,0 +1,64 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from phonclass.cli import options, terminal
+from phonclass.cli.options import Reading
+from phonclass.cli.track import Tracking
+from phonclass.errors import PhonclassError
+
+
+def plot(
+    model_path: options.ModelPath,
+    audio: options.AudioPath,
+    *,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="FIGURE", help="A .png, .svg or .pdf file.")
+    ],
+    start: options.Start = None,
+    end: options.End = None,
+    segments: Annotated[
+        bool, Option("--segments", help="Add the phones that `segment` finds.")
+    ] = False,
+    tracking: Tracking,
+    device: options.Device = None,
+    reading: Reading,
+) -> None:
+    """Draw a recording, its posteriors and its labels on one time axis.
+
+    \b
+    Examples:
+      phonclass plot my.model word.wav -o word.png
+      phonclass plot my.model interview.wav --start 60 --end 63 --segments -o minute.pdf
+    """
+    from phonclass import io, plotting
+    from phonclass.inputs import about
+
+    plotting.check_figure_path(output)
+    if audio.is_dir():
+        raise PhonclassError(f"{audio}: is a folder. Name one recording.")
+    model = options.load_model(model_path, device)
+    (recording,) = io.find_recordings(audio, corpus := reading.options())
+    io.refuse_overwrite([output], [model_path, audio, recording.label_path, *reading.files()])
+    labelled = recording.labelled or recording.fault
+    intervals = io.read_annotation(recording, corpus).intervals if labelled else []
+    samples, rate = (
+        (io.read_symbols(audio), None)
+        if recording.is_symbols
+        else io.read_audio(audio, channel=corpus.channel, rate=corpus.rate)
+    )
+    with about(audio):
+        figure = plotting.plot(
+            model,
+            samples,
+            rate,
+            intervals=intervals,
+            start=start,
+            end=end,
+            segments=segments,
+            title=audio.name,
+            **tracking.keywords(model),
+        )
+    plotting.save_figure(figure, output)
+    terminal.note(f"Wrote {output}")

@@ -1,0 +1,56 @@
+from pathlib import Path
+from typing import Annotated, get_args
+
+import typer
+from typer import Option
+
+from phonclass.cli import options
+from phonclass.cli.options import AudioReading, TableFormat
+from phonclass.cli.output import chosen_format, opened
+
+
+def quantize(
+    audio: options.AudioPath,
+    *,
+    model_path: Annotated[
+        Path | None, Option("--model", metavar="MODEL", help="Use this model's quantizer.")
+    ] = None,
+    sample_rate: options.SampleRate = None,
+    subsample: options.Subsample = None,
+    levels: options.Levels = None,
+    output: options.Output = None,
+    format: Annotated[TableFormat | None, Option(help=options.FORMAT_HELP)] = None,
+    device: options.Device = None,
+    reading: AudioReading,
+) -> None:
+    """Print the symbol of each step, by a model's quantizer or else by the paper's.
+
+    \b
+    Examples:
+      phonclass quantize word.wav --levels 8
+      phonclass quantize word.wav --model my.model -o word.csv
+    """
+    given = {"sample_rate": sample_rate, "subsample": subsample, "levels": levels}
+    settings = {name: value for name, value in given.items() if value is not None}
+    if model_path is not None and settings:
+        raise typer.BadParameter("a model has its own rate, step and levels.", param_hint="--model")
+    from phonclass.inputs import about
+    from phonclass.io import TableWriter, open_audio
+    from phonclass.quantizers.waveform import WaveformQuantizer
+
+    model = None if model_path is None else options.load_model(model_path, device)
+    quantizer = WaveformQuantizer(**settings) if model is None else model.quantizer
+    format_ = chosen_format(format, output, get_args(TableFormat))
+    with (
+        opened(output, [audio, model_path]) as stream,
+        open_audio(audio, **reading.keywords()) as sound,
+    ):
+        quantizer.check_band(sound.rate, str(audio))
+        with about(audio):
+            symbols_stream = quantizer.stream(sound.rate)
+        table, done = TableWriter(stream, ["time", "symbol"], format_), 0
+        for symbols in symbols_stream.run(sound.blocks()):
+            table.write_steps(quantizer.grid.times(len(symbols), done), None, symbols)
+            table.flush()
+            done += len(symbols)
+        table.close()

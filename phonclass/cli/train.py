@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from phonclass.cli import options, terminal
+from phonclass.cli.options import Reading, Training
+
+
+def train(
+    corpora: options.Corpora,
+    *,
+    output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The file to write.")],
+    training: Training,
+    reading: Reading,
+    skip_bad: options.SkipBad = False,
+    jobs: options.Jobs = None,
+) -> None:
+    """Learn the phones of labelled recordings, and write a model.
+
+    Labels may lie beside the audio, in a sibling folder or where --labels says; or each class's
+    clips may have a folder of their own. Part of the data is held out to calibrate the posteriors.
+
+    \b
+    Examples:
+      phonclass train corpus/ -o my.model
+      phonclass train corpus/ -o live.model --lookahead 30
+      phonclass train corpora/one/train -o one.model --quantizer waveform \\
+          --only ah,n --states ah=12,n=17
+    """
+    keywords = reading.keywords() | training.keywords()
+    from phonclass.cli.reports import training_summary
+    from phonclass.io import check_writable, refuse_overwrite
+    from phonclass.training import open_corpus, train_on
+
+    with terminal.progress_bar() as progress:
+        corpus, settings = open_corpus(corpora, skip_bad, progress, keywords)
+        refuse_overwrite([output], [*corpus.paths, *reading.files()])
+        check_writable(output)
+        model = train_on(corpus, settings, jobs, progress)
+    model.save(output)
+    terminal.note(f"Wrote {output}")
+    # The summary is the result, unless the model itself went to standard output.
+    (print if output.is_file() else terminal.note)(training_summary(model))
