@@ -9,33 +9,33 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from phonclass.results import Answer as Answer
-    from phonclass.hmm.bank import Bank as Bank
-    from phonclass.results import Classification as Classification
-    from phonclass.hmm.hmmlearn_bridge import DiscreteHMM as DiscreteHMM
-    from phonclass.evaluation import Evaluation as Evaluation
-    from phonclass.intervals import Interval as Interval
-    from phonclass.model import Model as Model
+    from phonclass.auditing import Suspect as Suspect
+    from phonclass.auditing import audit as audit
     from phonclass.errors import PhonclassError as PhonclassError
     from phonclass.errors import PhonclassWarning as PhonclassWarning
     from phonclass.estimator import PhoneClassifier as PhoneClassifier
-    from phonclass.hmm.bank import PhoneHMM as PhoneHMM
-    from phonclass.results import Posteriors as Posteriors
-    from phonclass.results import Segment as Segment
-    from phonclass.settings import Settings as Settings
-    from phonclass.intervals import Steps as Steps
-    from phonclass.auditing import Suspect as Suspect
-    from phonclass.hmm.tracker import Tracker as Tracker
-    from phonclass.quantizers.waveform import WaveformQuantizer as WaveformQuantizer
-    from phonclass.auditing import audit as audit
+    from phonclass.evaluation import Evaluation as Evaluation
     from phonclass.evaluation import cross_validate as cross_validate
     from phonclass.evaluation import evaluate as evaluate
-    from phonclass.model_file import load as load
-    from phonclass.plotting import plot as plot
+    from phonclass.hmm.bank import Bank as Bank
+    from phonclass.hmm.bank import PhoneHMM as PhoneHMM
+    from phonclass.hmm.hmmlearn_bridge import DiscreteHMM as DiscreteHMM
+    from phonclass.hmm.tracker import Tracker as Tracker
+    from phonclass.intervals import Interval as Interval
+    from phonclass.intervals import Steps as Steps
     from phonclass.io import read_audio as read_audio
     from phonclass.io import read_labels as read_labels
     from phonclass.io import read_symbols as read_symbols
     from phonclass.io import read_transcript as read_transcript
+    from phonclass.model import Model as Model
+    from phonclass.model_file import load as load
+    from phonclass.plotting import plot as plot
+    from phonclass.quantizers.waveform import WaveformQuantizer as WaveformQuantizer
+    from phonclass.results import Answer as Answer
+    from phonclass.results import Classification as Classification
+    from phonclass.results import Posteriors as Posteriors
+    from phonclass.results import Segment as Segment
+    from phonclass.settings import Settings as Settings
     from phonclass.training import train as train
 
 _HOMES = {

@@ -26,7 +26,7 @@ _TYPICAL_STEPS = 8
 class IntervalWeights(NamedTuple):
     """A phone's log score for an interval is a weighted sum."""
 
-    likelihood: float = 0.35  #: for an interval of 8 steps
+    likelihood: float = 0.22  #: for an interval of 8 steps
     length: float = 0.7  #: that weight falls with the length to this power; 1 is an average
     duration: float = 0.6
     prior: float = 0.8
@@ -40,13 +40,13 @@ class Calibration(NamedTuple):
     in_context: IntervalWeights = IntervalWeights()
     alone: IntervalWeights = IntervalWeights(context=0.0)
     #: The power of the likelihoods in the tracker, and of its posteriors at each of the lags.
-    track_scale: float = 0.4
-    track_sharpness: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    track_scale: float = 0.7
+    track_sharpness: tuple[float, float, float] = (0.45, 0.3, 0.3)
     segment: SegmentWeights = SegmentWeights()
     #: The log odds that a segment is right, from 1, its posterior's log odds and its log length.
     confidence: tuple[float, float, float] = (0.0, 0.7, 0.0)
     #: The weights of the likelihood and the duration where boundaries are placed between steps.
-    boundary: tuple[float, float] = (0.2, 0.3)
+    boundary: tuple[float, float] = (0.25, 0.5)
     #: How many steps late the boundaries were on held-out data. It is taken off.
     boundary_offset: float = 0.0
 

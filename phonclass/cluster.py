@@ -1,4 +1,4 @@
-"""Run a batch's job on the workers of a Dask cluster. They must see the inputs at the same paths."""
+"""Run a batch's job on the workers of a Dask cluster. They see the inputs at the same paths."""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -27,7 +27,7 @@ except ImportError:
 _CONNECT_SECONDS, _WORKER_SECONDS = 4, 60
 
 
-class _Holder(WorkerPlugin):
+class _Holder(WorkerPlugin):  # type: ignore[misc]
     """Goes to the scheduler once, which hands it to every worker, and to any that joins later."""
 
     def __init__(self, job: Job) -> None:

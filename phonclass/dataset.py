@@ -84,7 +84,7 @@ class Dataset:
     def folds(
         self, count: int, seed: int, by: Unit | None = None
     ) -> tuple[Unit, list[list[Piece]]]:
-        """The pieces in up to `count` parts of about one size, and the unit that was kept whole.
+        """The unit that was kept whole, and the pieces in up to `count` even parts.
 
         Unless given, that is the largest unit of which there are enough.
         """
@@ -133,7 +133,7 @@ def _cut(take: Take, number: int, size: int) -> Iterable[Piece]:
 
 
 def _pause(pieces: Sequence[Piece]) -> str | None:
-    """The longest of the labels named like silence, or the one that most recordings begin and end in."""
+    """The longest label named like silence, or else the one that recordings begin and end in."""
     time: Counter[str] = Counter()
     for piece in pieces:
         for each, (start, end) in zip(piece.intervals, piece.spans.tolist(), strict=True):

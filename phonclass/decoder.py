@@ -139,8 +139,7 @@ class Decoder:
 
     def segment(self, steps: Steps) -> list[Segment]:
         intervals, features = self.unrated_segments(steps)
-        confidences = logistic(features @ self.calibration.confidence).tolist()
-        return [Segment(*each, sure) for each, sure in zip(intervals, confidences, strict=True)]
+        return _rated(intervals, logistic(features @ self.calibration.confidence))
 
     def phone_string(self, steps: Steps) -> list[str]:
         """The labels of `segment` alone, which cost less."""
@@ -164,7 +163,7 @@ class Decoder:
         every = self._intervals(steps, path)
         intervals = [every[index] for index in spoken]
         posteriors, _ = self._own_posteriors(steps, intervals, path.units[spoken], background=False)
-        return [Segment(*each, p) for each, p in zip(intervals, posteriors.tolist(), strict=True)]
+        return _rated(intervals, posteriors)
 
     def aligned_path(self, steps: Steps, phones: Sequence[str]) -> tuple[Path, Ints]:
         """The path with its pauses, and where in it the string's own phones are."""
@@ -208,6 +207,11 @@ class Decoder:
         evidence = self.evidence(steps, intervals, background)
         posteriors = interval_posteriors(self.bank, evidence, self.calibration.in_context)
         return posteriors[np.arange(len(phones)), phones], evidence.lengths
+
+
+def _rated(intervals: Sequence[Interval], posteriors: Floats) -> list[Segment]:
+    pairs = zip(intervals, posteriors.tolist(), strict=True)
+    return [Segment(start, end, label, posterior) for (start, end, label), posterior in pairs]
 
 
 def _relative(scores: Floats, intervals: Sequence[Interval]) -> Floats:

@@ -31,7 +31,8 @@ def warn(message: str) -> None:
 @contextmanager
 def collected_warnings() -> Iterator[list[str]]:
     """Gather this thread's warnings in a list. `warnings.catch_warnings` is not safe in threads."""
-    token = _collected.set(messages := [])
+    messages: list[str] = []
+    token = _collected.set(messages)
     try:
         yield messages
     finally:

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from phonclass.errors import PhonclassError
 from phonclass.intervals import Floats, Interval
-from phonclass.preparation import Clip, prepare_clips
+from phonclass.preparation import Sound, prepare_clips
 from phonclass.quantizers.base import check_rate, checked_samples
 from phonclass.settings import Method, QuantizerName, Settings, Topology
 from phonclass.training import train_prepared
@@ -51,7 +51,7 @@ class PhoneClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not samples or labels.shape != (len(samples),) or not all(map(str, labels)):
             raise PhonclassError("Give at least one clip, and for each a label that is not empty.")
         clips = [
-            Clip(clip, self.sample_rate, [Interval(0, len(clip) / self.sample_rate, str(label))])
+            Sound([clip], self.sample_rate, [Interval(0, len(clip) / self.sample_rate, str(label))])
             for clip, label in zip(samples, labels, strict=True)
         ]
         chosen = self.get_params()

@@ -1,20 +1,20 @@
 """Score a model against a corpus's labels, or score the method by cross-validation."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from phonclass import metrics
 from phonclass.corpus import Corpus, Labelled, Paths, read_corpus, split_options
-from phonclass.dataset import Piece, Unit
+from phonclass.dataset import Unit
 from phonclass.decoder import Decoder
-from phonclass.errors import PhonclassError, check_choice, warn
+from phonclass.errors import PhonclassError, warn
 from phonclass.inputs import fingerprint, read_steps
-from phonclass.intervals import BACKGROUND, Floats, Interval, Steps
+from phonclass.intervals import Floats, Interval, Steps
 from phonclass.metrics import Bin, Edits
 from phonclass.model import Model
 from phonclass.workers import Progress, no_progress, threads

@@ -39,7 +39,7 @@ def hmm_settings(settings: Settings) -> HMMSettings:
 
 def default_calibration(settings: Settings) -> Calibration:
     if settings.learned:
-        return Calibration(weighted=True, segment=SegmentWeights(3.0, 2.0, 4.0))
+        return Calibration(weighted=True, segment=SegmentWeights(2.5, 1.5, 2.5, 0.4))
     return Calibration()
 
 

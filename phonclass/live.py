@@ -10,6 +10,7 @@ from phonclass.hmm.tracker import Tracker
 from phonclass.intervals import Floats, Grid
 from phonclass.quantizers.base import Stream
 from phonclass.results import Posteriors
+from phonclass.settings import Mode
 
 
 class PosteriorStream:
@@ -22,6 +23,10 @@ class PosteriorStream:
     @property
     def phones(self) -> tuple[str, ...]:
         return self._tracker.phones
+
+    @property
+    def mode(self) -> Mode:
+        return self._tracker.mode
 
     def push(self, samples: ArrayLike) -> Posteriors:
         """Take more samples, and give the rows that are now known. There may be none."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -73,11 +74,9 @@ def edits(reference: Sequence[str], estimate: Sequence[str], pause: str | None) 
 
 def boundary_errors(reference: Sequence[Interval], starts: ArrayLike, pause: str | None) -> Floats:
     """How many seconds late each start is, leaving out the first and any between two pauses."""
-    counted = [
-        not a.label == b.label == pause for a, b in zip(reference, reference[1:], strict=False)
-    ]
-    errors: Floats = np.asarray(starts) - [each.start for each in reference]
-    return errors[1:][np.array(counted, bool)]
+    counted = [not a.label == b.label == pause for a, b in pairwise(reference)]
+    errors: Floats = np.asarray(starts)[1:] - [each.start for each in reference[1:]]
+    return errors.compress(counted)
 
 
 def within(errors: Floats, tolerance: float) -> float:
@@ -85,7 +84,7 @@ def within(errors: Floats, tolerance: float) -> float:
 
 
 def middles_right(reference: Sequence[Interval], estimate: Sequence[Interval]) -> Floats:
-    """1 or 0 for whether each estimate has the label found at its middle; NaN where there is none."""
+    """1 where an estimate has the label found at its middle, else 0; NaN where there is none."""
     middles = [(each.start + each.end) / 2 for each in estimate]
     holders = np.searchsorted([each.start for each in reference], middles, side="right") - 1
     return np.array(

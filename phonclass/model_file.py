@@ -71,10 +71,13 @@ def save(model: Model, path: str | PathLike[str]) -> None:
                 np.lib.format.write_array(member, np.asarray(array, order="C"), (1, 0), False)
 
 
-def load(path: str | PathLike[str], *, device: str | None = None) -> Model:
+def load(
+    path: str | PathLike[str], *, device: str | None = None, encoder: str | None = None
+) -> Model:
     """Read a model file. One that is damaged, foreign or from a newer release is refused.
 
     `device` is where a pretrained encoder runs; a GPU if there is one, unless given.
+    `encoder` is where its weights are, if they have moved since training.
     """
     try:
         file = Path(path).open("rb")  # noqa: SIM115
@@ -95,7 +98,7 @@ def load(path: str | PathLike[str], *, device: str | None = None) -> Model:
                 f"{path}: the model file is damaged ({str(error)[:200].rstrip('.')}). "
                 "Copy it again, or train it again."
             ) from None
-    return replace(model, quantizer=model.quantizer.on_device(device))
+    return replace(model, quantizer=model.quantizer.placed(device, encoder))
 
 
 def is_model(path: str | PathLike[str]) -> bool:

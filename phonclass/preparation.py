@@ -1,7 +1,9 @@
 """From a corpus to a dataset: settle what comes before the labels, and run the audio through it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from math import isclose
 from statistics import median_low
 from typing import NamedTuple
@@ -22,19 +24,22 @@ from phonclass.quantizers.identity import IdentityQuantizer
 from phonclass.quantizers.spectral import FrontEnd, steps_ahead
 from phonclass.quantizers.waveform import WaveformQuantizer
 from phonclass.settings import OTHERS, Settings
-from phonclass.workers import Progress, threads
+from phonclass.workers import Progress, no_progress, threads
 
 #: Of a longer gap, only this many seconds at each end are background: the rest may be speech
 #: that nobody got round to labelling.
 _BACKGROUND_MARGIN = 1.5
 
 
-class Clip(NamedTuple):
-    """A labelled recording in memory."""
+class Sound(NamedTuple):
+    """A labelled recording, open or in memory."""
 
-    samples: ArrayLike
+    blocks: Iterable[ArrayLike]
     rate: float
     intervals: Sequence[Interval]
+
+
+Opener = Callable[[], AbstractContextManager[Sound]]
 
 
 class Prepared(NamedTuple):
@@ -60,16 +65,22 @@ def prepare(corpus: Corpus, settings: Settings, jobs: int | None, progress: Prog
     _check_phones({each.label for each in intervals}, settings)
     if settings.quantizer == "symbols":
         return _prepare_symbols(corpus, settings, len(intervals), progress)
-    source = _source(settings, [labels.rate for _, labels in corpus.items])
+
+    @contextmanager
+    def opened(item: Labelled) -> Iterator[Sound]:
+        path, options = item.recording.path, corpus.options
+        with about(path), open_audio(path, channel=options.channel, rate=options.rate) as audio:
+            yield Sound(blocks_of(audio), audio.rate, item.annotation.intervals)
+
+    rates = [labels.rate for _, labels in corpus.items]
+    source = _source(
+        settings, rates, [partial(opened, item) for item in corpus.items], jobs, progress
+    )
 
     def read(item: Labelled) -> Take:
-        recording, options = item.recording, corpus.options
-        with (
-            about(recording.path),
-            open_audio(recording.path, channel=options.channel, rate=options.rate) as audio,
-        ):
-            rows = _rows(source, blocks_of(audio), audio.rate)
-        speaker = "" if recording.from_folder else recording.speaker
+        with opened(item) as sound:
+            rows = _rows(source, sound)
+        speaker = "" if item.recording.from_folder else item.recording.speaker
         return Take(rows, source.grid, _with_background(item.annotation), speaker)
 
     kept: list[Labelled] = []
@@ -83,33 +94,41 @@ def prepare(corpus: Corpus, settings: Settings, jobs: int | None, progress: Prog
         return Prepared(settings, source, Dataset.of(takes(), len(intervals)), kept)
 
 
-def prepare_clips(clips: Sequence[Clip], settings: Settings) -> Prepared:
+def prepare_clips(clips: Sequence[Sound], settings: Settings) -> Prepared:
     settings = replace(settings, quantizer=settings.quantizer or "spectral")
     if settings.quantizer == "symbols":
         raise PhonclassError("Clips are audio, so they need a quantizer other than 'symbols'.")
     _check_phones({each.label for clip in clips for each in clip.intervals}, settings)
-    source = _source(settings, [clip.rate for clip in clips])
-    takes = (
-        Take(_rows(source, [clip.samples], clip.rate), source.grid, clip.intervals, "")
-        for clip in clips
-    )
+    openers: list[Opener] = [partial(nullcontext[Sound], sound) for sound in clips]
+    source = _source(settings, [clip.rate for clip in clips], openers, None, no_progress)
+    takes = (Take(_rows(source, sound), source.grid, sound.intervals, "") for sound in clips)
     count = sum(len(clip.intervals) for clip in clips)
     with threads(1):
         return Prepared(settings, source, Dataset.of(takes, count), [])
 
 
-def _rows(source: FrontEnd | Quantizer, blocks: Iterable[ArrayLike], rate: float) -> np.ndarray:
-    rows = np.concatenate(list(source.stream(rate).run(blocks)))
+def _rows(source: FrontEnd | Quantizer, sound: Sound) -> np.ndarray:
+    rows = np.concatenate(list(source.stream(sound.rate).run(sound.blocks)))
     if not len(rows):
         raise PhonclassError("There is no audio, or too little for even one step.")
     return rows
 
 
-def _source(settings: Settings, rates: Sequence[float]) -> FrontEnd | Quantizer:
+def _source(
+    settings: Settings,
+    rates: Sequence[float],
+    sounds: Sequence[Opener],
+    jobs: int | None,
+    progress: Progress,
+) -> FrontEnd | Quantizer:
     source: FrontEnd | Quantizer
     if settings.learned:
         steps_ahead(settings.lookahead)
         source = FrontEnd.for_band(min(mel.HIGHEST, 0.475 * median_low(rates)))
+        if settings.quantizer == "pretrained":
+            from phonclass.layer_choice import with_encoder
+
+            source = with_encoder(source, settings, sounds, jobs, progress)
     else:
         given = {name: getattr(settings, name) for name in ("sample_rate", "subsample", "levels")}
         source = WaveformQuantizer(**{name: x for name, x in given.items() if x is not None})

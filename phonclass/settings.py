@@ -1,7 +1,7 @@
 """The choices that training offers. Importing this costs nothing, so `--help` can show them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from math import isfinite
 from typing import Literal, get_args
 
@@ -76,9 +76,7 @@ class Settings:
                 "The smoothing must be at least 1e-9, so that nothing is ruled out."
             )
         if self.iterations < 1 or self.restarts < 1 or self.seed < 0:
-            raise PhonclassError(
-                "Iterations and restarts must be at least 1, and a seed 0 or more."
-            )
+            raise PhonclassError("Iterations and restarts start from 1, and seeds from 0.")
         for name, owners in _OWN_OPTIONS.items():
             if self.quantizer and getattr(self, name) is not None and self.quantizer not in owners:
                 raise PhonclassError(

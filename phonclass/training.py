@@ -21,7 +21,7 @@ from phonclass.tuning import Fold, calibrate
 from phonclass.workers import Progress, checkpoint, no_progress, threads
 
 _FOLDS = 5
-#: Folds are held out in turn until this many intervals have been, and none need be larger than that.
+#: Folds are held out in turn until so many intervals have been; and no fold need be larger.
 _ENOUGH_HELD_OUT, _LARGEST_FOLD = 1400, 4500
 
 

@@ -173,7 +173,7 @@ def _tune_boundaries(folds: Sequence[Fold], start: Calibration) -> Calibration:
 
     if len(errors(start.boundary)) < 30:
         return start
-    tried = {weights: errors(weights) for weights in product((0.08, 0.15, 0.3), (0.0, 0.3, 0.6))}
+    tried = {weights: errors(weights) for weights in product((0.12, 0.25, 0.5), (0.3, 0.8))}
     # Gross errors are not the weights' doing, so they count no more than a miss by four steps.
     best = min(tried, key=lambda key: np.minimum(abs(tried[key] - np.median(tried[key])), 4).mean())
     return start._replace(boundary=best, boundary_offset=float(np.median(tried[best]).clip(-4, 4)))
@@ -200,15 +200,15 @@ def _descend(errors: Callable[[SegmentWeights], float], start: SegmentWeights) -
     seen = {start: errors(start)}
     best = start
     for stride in (2.0, 1.0):
-        # A heavier bigram or duration costs each phone about 2.5 more, which the penalty gives back.
-        moves = [(0.0, 0.0, 2.0), (1.0, 0.0, 2.5), (0.0, 1.0, 2.5)][: 3 if start.duration else 2]
-        for move, sign in product(moves, (stride, -stride)):
+        # A heavier bigram or duration costs each phone more, which the penalty gives back.
+        moves = [(0, 0, 2, 0), (1, 0, 2.5, 0), (0, 1, 1.5, 0), (0, 0, 0, 0.2)]
+        for move, sign in product(moves[: 4 if start.duration else 2], (stride, -stride)):
             for doubling in range(6):
                 reach = sign * 2 ** max(doubling - 1, 0)
                 trial = SegmentWeights(
                     *(at + reach * by for at, by in zip(best, move, strict=True))
                 )
-                if trial.bigram < 0 or trial.duration < 0:
+                if min(trial.bigram, trial.duration, trial.frequency) < 0:
                     break
                 if trial not in seen:
                     seen[trial] = errors(trial)

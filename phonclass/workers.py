@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -53,7 +53,7 @@ def in_order(
 
 
 @contextmanager
-def threads(jobs: int | None) -> Iterator[Callable[..., Iterator[Result]]]:
+def threads(jobs: int | None) -> Iterator[Callable[..., Iterator[Any]]]:
     """Gives a `map` that runs on threads, as the kernels and NumPy release the interpreter's lock.
 
     Each job gets one BLAS thread, so the cores are not oversubscribed and no result depends on

@@ -73,7 +73,8 @@ def evaluate(
         check_writable(plot)
     with opened(output, inputs) as stream:
         with terminal.progress_bar() as progress:
-            shared = reading.keywords() | {"context": not no_context, "skip_bad": skip_bad}
+            shared = reading.keywords()
+            shared |= {"context": not no_context, "skip_bad": skip_bad}
             shared |= {"jobs": jobs, "progress": progress}
             if cross_validate:
                 shared |= training.keywords()

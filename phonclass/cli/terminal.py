@@ -38,7 +38,7 @@ def session(quiet: bool) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("always", PhonclassWarning)
-        warnings.showwarning = show  # type: ignore[assignment]
+        warnings.showwarning = show
         logging.getLogger("phonclass").addHandler(handler := _Notes())
         stack.callback(logging.getLogger("phonclass").removeHandler, handler)
         if threading.current_thread() is threading.main_thread():

@@ -1,4 +1,4 @@
-"""Times for a known string of phones: Viterbi along the string, in a window that follows the best."""
+"""Times for a known string of phones: Viterbi along the string, in a moving window."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -90,7 +90,7 @@ class Bank:
         return max(len(hmm.start) for hmm in self.hmms)
 
     def __getitem__(self, phone: str) -> PhoneHMM:
-        return self.hmms[self.indices([phone])[0]]
+        return self.hmms[int(self.indices([phone])[0])]
 
     def indices(self, phones: Iterable[str]) -> Ints:
         known = {phone: index for index, phone in enumerate(self.phones)}

@@ -38,8 +38,8 @@ class Batch:
         width = padded(states)
         group = max(_GROUP_WIDTH // width // _ROWS, 1) * _ROWS
         rows = int(self._lengths[:group].sum()) + _ROWS
-        lattices = *aligned_zeros(2, rows, width), aligned_zeros(group, width)
-        self._work = *lattices, np.empty(rows), np.empty(rows, np.int64)
+        alpha, ahead, beta = (aligned_zeros(count, width) for count in (rows, rows, group))
+        self._work = alpha, ahead, beta, np.empty(rows), np.empty(rows, np.int64)
 
     def expect(self, start: Floats, transition: Floats, emission: Floats) -> tuple[Counts, float]:
         """The expected counts under a model, and the log-likelihood (-inf if it is ruled out)."""

@@ -185,7 +185,7 @@ def track(
 
 
 def burst_for(bank: Packed, least_likelihood: float) -> int:
-    """Several steps if that keeps the transitions in the cache, and α cannot underflow meanwhile."""
+    """Several steps, if that keeps the transitions in the cache and α cannot underflow."""
     return 8 if bank.moves.nbytes > 2**15 and least_likelihood > 1e-12 else 1
 
 

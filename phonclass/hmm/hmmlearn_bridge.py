@@ -124,13 +124,13 @@ class DiscreteHMM(CategoricalHMM):  # type: ignore[misc]
         runs = []
         try:
             for _ in range(1 if len(given) == len(_TABLES) else self.n_restarts):
-                vars(self).update(self._random_start(random, self.n_features) | given)
+                self.__dict__.update(self._random_start(random, self.n_features) | given)
                 self.monitor_ = monitor = _Monitor(self.tol, self.n_iter, self.verbose)
                 super().fit(symbols[:, None], sizes)
                 ending = Convergence(monitor.iter, monitor.converged, float(monitor.history[-1]))
                 self.convergence_ = ending
                 runs.append((ending.objective, dict(vars(self))))
-            vars(self).update(max(runs, key=lambda run: run[0])[1])
+            self.__dict__.update(max(runs, key=lambda run: run[0])[1])
             self.exitprob_ = exit_probabilities(self._expect()[0])
         finally:
             del self._batch

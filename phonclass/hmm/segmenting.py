@@ -27,16 +27,24 @@ class SegmentWeights(NamedTuple):
     bigram: float = 1.0
     duration: float = 0.0  #: 0 keeps the durations that the transitions imply
     penalty: float = 0.0  #: added for each phone
+    #: For each step, of the log of its phone's share of the time. Rare phones are learned badly.
+    frequency: float = 0.0
 
 
 def duration_bonus(bank: Bank, weight: float, longest: int) -> Floats:
-    """(longest, phones) what lasting 1, 2, ... steps adds to the score of a path through a phone."""
+    """(longest, phones) what lasting 1, 2, ... steps adds to the score of a phone's path."""
     lengths = np.arange(1, longest + 1)
     implied = implied_durations(bank, lengths)
     possible = np.isfinite(implied)
     return weight * bank.log_durations(lengths[:, None]) - min(weight, 1) * np.where(
         possible, implied, 0
     )
+
+
+def log_frequencies(bank: Bank) -> Floats:
+    """The log of each phone's share of the time, less the mean over the phones."""
+    logs: Floats = np.log(bank.priors.clip(1e-12)) + bank.durations[:, 0]
+    return logs - float(logs.mean())
 
 
 class Segmenter:
@@ -54,6 +62,8 @@ class Segmenter:
         following = safe_log(np.vstack([bank.bigram, bank.priors]))
         self._entries[:, : self._phones] = weights.bigram * following + weights.penalty
         self._bonus[:, : self._phones] = duration_bonus(bank, weights.duration, ages)
+        self._each_step = aligned_zeros(width)
+        self._each_step[: self._phones] = weights.frequency * log_frequencies(bank)
 
     def __call__(self, symbols: Ints) -> Path:
         # Row a holds the hypotheses of age a + 1, and the last row all older ones too. There is
@@ -68,7 +78,10 @@ class Segmenter:
             live = np.append(links, np.arange(max(trail.used - self._phones, 0), trail.used))
             trail.make_room(len(part) * self._phones, live)
             links[:] = live[: links.size].reshape(links.shape)
-            weights, hypotheses = (self._entries, self._bonus), (scores, links, ended)
+            weights, hypotheses = (
+                (self._entries, self._bonus, self._each_step),
+                (scores, links, ended),
+            )
             _search(self._tables, weights, part, first, hypotheses, trail.records, trail.used)
             trail.used += len(part) * self._phones
         last = int(ended.argmax())
@@ -92,14 +105,14 @@ def _best_entry(entries: Floats, ended: Floats, lane: int, used: int) -> tuple[F
 @kernel
 def _search(
     tables: LogTables,
-    weights: tuple[Floats, Floats],
+    weights: tuple[Floats, Floats, Floats],
     symbols: Ints,
     first: int,
     hypotheses: tuple[Floats, Floats, Floats],
     records: Ints,
     used: int,
 ) -> None:
-    entries, bonus = weights
+    entries, bonus, each_step = weights
     scores, links, ended = hypotheses
     _, ages, states, width = scores.shape
     phones, size = len(entries) - 1, states * width
@@ -111,6 +124,7 @@ def _search(
             best, best_link = splat(IMPOSSIBLE), splat(ROOT)
             for at in range(lane, size, width):
                 likelihood = load(tables.emission, symbols[step - first] * size + at)
+                likelihood += load(each_step, lane)
                 for age in range(ages):
                     score, link = splat(IMPOSSIBLE), splat(ROOT)
                     if age == 0:

@@ -39,7 +39,8 @@ def implied_durations(bank: Bank, lengths: Ints) -> Floats:
 def _log_lengths(bank: Packed, lengths: Ints) -> Floats:
     distinct, which = np.unique(lengths, return_inverse=True)
     anything, blank = np.ones((1, len(bank.start))), np.zeros(distinct[-1], np.int64)
-    return _score(bank, anything, blank, np.column_stack([0 * distinct, distinct]), True)[which]
+    spans = np.column_stack([0 * distinct, distinct])
+    return _score(bank, anything, blank, spans, whole=True).take(which, axis=0)
 
 
 def _score(bank: Packed, table: Floats, rows: Ints, spans: Ints, whole: bool) -> Floats:

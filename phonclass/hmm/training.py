@@ -13,6 +13,8 @@ from phonclass.intervals import Floats, Ints
 from phonclass.settings import Engine, Method, Topology
 
 _TOLERANCE_PER_STEP = 1e-5
+#: More data than this barely changes a phone's model, so a random sample of that size is used.
+_STEPS_PER_PARAMETER = 200
 _LEAST_SPREAD = 0.1
 _DURATION_PSEUDO_TOKENS = 3
 
@@ -73,6 +75,8 @@ def _fit_phone(
     settings: HMMSettings,
     emission_smoothing: Floats | None,
 ) -> DiscreteHMM:
+    seed = crc32(f"{settings.seed} {phone}".encode())  # By name: other phones play no part.
+    sequences = _enough(sequences, _STEPS_PER_PARAMETER * states * (states + n_symbols), seed)
     symbols, lengths = np.concatenate(sequences), np.array([len(each) for each in sequences])
     from_counts = settings.topology == "left-to-right" or settings.method == "supervised"
     if from_counts:
@@ -97,8 +101,7 @@ def _fit_phone(
             n_features=n_symbols,
             params="te",
             n_restarts=settings.restarts,
-            # By name, so that a phone's model does not depend on which others are trained.
-            random_state=crc32(f"{settings.seed} {phone}".encode()),
+            random_state=seed,
         )
     tolerance = max(hmm.tol, _TOLERANCE_PER_STEP * len(symbols))
     hmm.set_params(n_iter=settings.iterations, tol=tolerance, engine=settings.engine)
@@ -107,6 +110,13 @@ def _fit_phone(
         # The paper is uniform one transition before the first symbol (equation 23).
         hmm.startprob_ = hmm.transmat_.mean(axis=0)
     return hmm
+
+
+def _enough(sequences: Sequence[Ints], steps: int, seed: int) -> Sequence[Ints]:
+    order = np.random.default_rng(seed).permutation(len(sequences))
+    totals = np.cumsum([len(sequences[index]) for index in order])
+    kept = order[: max(int(np.searchsorted(totals, steps)) + 1, 100)]
+    return [sequences[index] for index in np.sort(kept)]
 
 
 def _bigram(phones: Sequence[str], pairs: Sequence[tuple[str, str]], priors: Floats) -> Floats:

@@ -137,7 +137,7 @@ def _stretch(steps: Steps, start: float | None, end: float | None) -> tuple[floa
 def _posteriors(model: Model, steps: Steps, columns: Columns, options: dict[str, Any]) -> Floats:
     stream = model.stream(steps.grid, **options)
     # The paper's modes take the source to be one, so what came before would drown the stretch.
-    skip = 0 if stream._tracker.mode == "switching" else int(columns.edges[0])
+    skip = 0 if stream.mode == "switching" else int(columns.edges[0])
     return mean_posteriors(stream, np.asarray(steps.symbols[skip:]), Columns(columns.edges - skip))
 
 

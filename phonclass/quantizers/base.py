@@ -102,8 +102,8 @@ class Quantizer(ABC):
                 f"{self.band:g} Hz, so the results will be worse. Train on audio like it."
             )
 
-    def on_device(self, device: str | None) -> Self:
-        """The same quantizer, run on one of torch's devices if it uses torch."""
+    def placed(self, device: str | None, encoder: str | None) -> Self:
+        """The same quantizer, with any encoder run on `device` and found at `encoder`."""
         return self
 
     @abstractmethod

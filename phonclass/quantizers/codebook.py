@@ -15,7 +15,7 @@ from phonclass.quantizers.base import Arrays
 from phonclass.quantizers.mel import Frames
 
 #: Distances are taken between posteriors to this power. A low one heeds the runners-up.
-POWER = 0.3
+POWER = 0.25
 _LLOYD_ITERATIONS = 6
 _LEAST_IN_CELL = 8
 
@@ -39,7 +39,8 @@ class Codebook:
 
     def logits(self) -> Frames:
         """The network's output that each centre stands for."""
-        return np.log(np.maximum(self.centres, np.float32(1e-9))) / np.float32(POWER)
+        logs: Frames = np.log(self.centres.clip(1e-9))
+        return logs / np.float32(POWER)
 
     @classmethod
     def fit(cls, logits: Frames, size: int, rng: np.random.Generator) -> Self:

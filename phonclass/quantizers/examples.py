@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phonclass.intervals import Ints
+from phonclass.quantizers.discriminant import Discriminant
 from phonclass.quantizers.mel import (
     BANDS,
     ENERGY,
@@ -25,6 +26,7 @@ PARTS = 3
 _EDGE_STEPS = 2
 #: About one over the spread of each cue in speech.
 _CUE_SCALES = (8.0, 15.0, 1.5, 0.5)
+_ENCODER_NOISE = 1.0
 _VOICES, _VOICES_IN_BATCH = 512, 32
 
 
@@ -81,7 +83,14 @@ class Examples:
         self.centre, self.basis = _axes(
             data.frames[rng.choice(self._steps, 20_000), :WIDTH], cepstra
         )
-        self.width = (len(edges) - 1) * self.basis.shape[1] + data.frames.shape[1] - WIDTH
+        self.width = (len(edges) - 1) * self.basis.shape[1]
+        #: For the columns of a pretrained encoder, if the frames have any.
+        self.discriminant: Discriminant | None = None
+        if data.frames.shape[1] > WIDTH:
+            some = np.sort(rng.permutation(len(self._steps))[:60_000])
+            columns = data.frames[self._steps[some], WIDTH:]
+            self.discriminant = Discriminant.fit(columns, self._targets[some].astype(np.int64))
+            self.width += self.discriminant.axes.shape[1]
         self._voices = np.array([self._voice(band) @ self.basis for _ in range(_VOICES)])
         self._colours = variation.colour * _cosines(7)[:, 1:].T @ self.basis[:BANDS]
         tempos = np.exp(np.linspace(-variation.stretch, variation.stretch, 9))
@@ -107,11 +116,15 @@ class Examples:
         cepstra = cepstra.reshape(*pooled.shape[:2], -1)
         channel = rng.standard_normal((count, len(self._colours)), np.float32) @ self._colours
         cepstra += (channel - self.centre @ self.basis)[:, None]
-        inputs = np.hstack([cepstra.reshape(count, -1), data.frames[steps, WIDTH:]])
+        inputs = cepstra.reshape(count, -1)
+        if self.discriminant is not None:
+            encoded = self.discriminant.project(data.frames[steps, WIDTH:])
+            encoded += _ENCODER_NOISE * rng.standard_normal(encoded.shape, np.float32)
+            inputs = np.hstack([inputs, encoded])
         return inputs, targets.astype(np.int64)
 
     def _pick(self, count: int) -> Ints:
-        """Steps by their weights, taken evenly through each pass so that none is missed by chance."""
+        """Steps by their weights, taken evenly so that none is missed by chance."""
         if len(self._queue) < count:
             size = max(min(len(self._steps), 2**20), count)
             marks = (np.arange(size) + self._rng.random()) * (self._weights[-1] / size)

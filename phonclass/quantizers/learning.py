@@ -85,5 +85,7 @@ def learn(
     mass = probabilities(codebook.logits()).astype(np.float64)
     for chunk in logits:
         np.add.at(mass, codebook.symbols(chunk), probabilities(chunk).astype(np.float64))
+    if examples.discriminant is not None:
+        layers = examples.discriminant.absorbed_in(layers[0]), *layers[1:]
     network = Network(edges, examples.centre, examples.basis, layers)
     return Learned(front.quantizer(network, codebook), (mass / mass.sum(axis=0)).T)

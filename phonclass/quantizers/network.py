@@ -11,7 +11,7 @@ from phonclass.intervals import Ints
 from phonclass.quantizers.base import Arrays
 from phonclass.quantizers.mel import BANDS, FEATURES, LEVEL, WIDTH, Frames
 
-#: Bands more than 50 dB below the level count as that, so that coding noise and dither do not matter.
+#: Bands more than 50 dB below the level count as that, so coding noise does not matter.
 DEPTH = 11.5
 #: The edges of the windows that are averaged, in steps from the present one. Far ones are wider.
 _EDGES = (-18, -12, -8, -5, -3, -1, 0, 1, 2, 4, 6, 9, 12, 16, 21, 28, 37)
@@ -48,7 +48,7 @@ class Network:
         return len(self.layers[0]) - 1 - (len(self.edges) - 1) * int(self.basis.shape[1])
 
     def windows(self, frames: Frames, steps: Ints) -> Frames:
-        """(steps, windows × features + extra columns) what the network sees of a stretch of frames."""
+        """(steps, windows × features + extra columns) what the network sees of some frames."""
         count = len(steps)
         limits = np.broadcast_to([0, len(frames)], (count, 2))
         levels = frames[np.minimum(steps + self.ahead, len(frames) - 1), LEVEL]
@@ -107,7 +107,7 @@ def pool(
 
 
 @inlined
-def _add_frame(frame: Frames, level: float, share: float, out: Frames) -> None:
+def _add_frame(frame: Frames, level: float, share: np.float32, out: Frames) -> None:
     for band in range(BANDS):
         out[band] += share * max(frame[band] - level, np.float32(-DEPTH))
     for cue in range(BANDS, FEATURES):

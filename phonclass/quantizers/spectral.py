@@ -24,7 +24,8 @@ def steps_ahead(lookahead: float | None) -> int:
     most = _REACH + MOST_AHEAD * mel.GRID.step
     if not _REACH <= lookahead <= most:
         raise PhonclassError(
-            f"The look-ahead must be {1000 * _REACH:g} to {1000 * most:g} ms, not {1000 * lookahead:g} ms."
+            f"The look-ahead must be {1000 * _REACH:g} to {1000 * most:g} ms, "
+            f"not {1000 * lookahead:g} ms."
         )
     return int((lookahead - _REACH) / mel.GRID.step + 1e-6)
 

@@ -67,7 +67,8 @@ def test_segmenting_finds_the_best_of_all_segmentations(seed, longest, monkeypat
     monkeypatch.setattr(segmenting, "_RECORDS_AT_ONCE", 3 + 3 * seed)
     rng = np.random.default_rng(seed)
     bank, symbols = random_bank(rng, (2, 1, 3), 4), rng.integers(4, size=6)
-    weights = SegmentWeights(rng.uniform(0, 2), seed % 4 / 2, rng.normal())
+    weights = SegmentWeights(rng.uniform(0, 2), seed % 4 / 2, rng.normal(), rng.uniform(0, 0.3))
+    shares = np.log(bank.priors * np.exp(bank.durations[:, 0]))
     acoustic = best_state_path(bank, symbols)
 
     @cache
@@ -81,7 +82,10 @@ def test_segmenting_finds_the_best_of_all_segmentations(seed, longest, monkeypat
         phones, spans = path
         chances = [bank.priors[phones[0]], *(bank.bigram[p] for p in itertools.pairwise(phones))]
         return weights.bigram * np.log(chances).sum() + sum(
-            acoustic(phone, start, end) + bonus(phone, min(end - start, longest)) + weights.penalty
+            acoustic(phone, start, end)
+            + bonus(phone, min(end - start, longest))
+            + weights.penalty
+            + weights.frequency * (end - start) * (shares[phone] - shares.mean())
             for phone, (start, end) in zip(phones, spans, strict=True)
         )
 

@@ -1,7 +1,6 @@
 """What a corpus holds, and everything that is wrong with it."""
 
 import unicodedata
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from phonclass.errors import MAX_PHONES, PhonclassError, PhonclassWarning
+from phonclass.errors import MAX_PHONES, PhonclassError, collected_warnings
 from phonclass.io.audio.reader import open_audio
 from phonclass.io.corpus.annotation import check_labels, read_annotation
 from phonclass.io.corpus.discovery import Paths, discover
@@ -103,16 +102,14 @@ def survey(paths: Paths, options: CorpusOptions | None = None) -> CorpusReport:
 
 @contextmanager
 def _noting(file: Path | None, problems: list[Problem], *, errors: bool = True) -> Iterator[None]:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", PhonclassWarning)
+    with collected_warnings() as caught:
         try:
             yield
         except PhonclassError as error:
             if not errors:
                 raise
             problems.append(Problem(file, str(error), True))
-    ours = (each for each in caught if issubclass(each.category, PhonclassWarning))
-    problems.extend(Problem(file, str(each.message), False) for each in ours)
+    problems.extend(Problem(file, message, False) for message in caught)
 
 
 def _decode(recording: Recording, options: CorpusOptions) -> tuple[int, float]:
@@ -123,7 +120,7 @@ def _decode(recording: Recording, options: CorpusOptions) -> tuple[int, float]:
             silent = silent and not block.any()
     if silent:
         message = f"{recording.path}: every sample is zero. Check the export and --channel."
-        warnings.warn(message, PhonclassWarning, stacklevel=1)
+        warnings.warn(message, collected_warnings, stacklevel=1)
     return audio.rate, count / audio.rate
 
 
