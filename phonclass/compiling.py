@@ -12,17 +12,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function, **options: Any) -> Function:
+def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It checks no bounds, so its caller must."""
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # Neither the installation nor the home folder can hold a cache.
-        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
-
-
-def summing_kernel(function: Function) -> Function:
-    """A kernel whose sums may be taken in any order, which lets them be vectorized."""
-    return kernel(function, fastmath={"reassoc", "contract"})
+        return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:

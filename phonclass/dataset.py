@@ -76,7 +76,7 @@ class Dataset:
                 stored = np.memmap(file, rows.dtype, "r+", shape=(steps, *rows.shape[1:]))
         except OSError as error:
             raise PhonclassError(
-                f"The frames cannot be kept in {tempfile.gettempdir()} ({error.strerror or error}). "
+                f"The frames do not fit in {tempfile.gettempdir()} ({error.strerror or error}). "
                 "Free some space, or set TMPDIR to another folder."
             ) from None
         return cls(np.asarray(stored), pieces, _pause(pieces))

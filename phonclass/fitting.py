@@ -1,6 +1,7 @@
 """Fit a quantizer and a bank to some pieces of a dataset, and run others through them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import compress, pairwise
 from typing import NamedTuple
 
@@ -90,6 +91,9 @@ def fit(
         emission_smoothing=smoothing,
         on_phone=lambda: on_progress(bank_share / len(phones)),
     )
+    if emissions is not None:  # Most of the model file, and no better than the network's floats.
+        hmms = (x._replace(emission=x.emission.astype(np.float32).astype(float)) for x in bank.hmms)
+        bank = replace(bank, hmms=tuple(hmms))
     return Fitted(quantizer, Decoder(bank, default_calibration(settings), pause), endings)
 
 

@@ -9,10 +9,10 @@ from phonclass.errors import PhonclassError
 from phonclass.intervals import Ints, Samples
 from phonclass.preparation import Opener
 from phonclass.quantizers import mel
+from phonclass.quantizers.affine import Frames
 from phonclass.quantizers.base import Stream
 from phonclass.quantizers.discriminant import Discriminant
 from phonclass.quantizers.encoder import Encoder
-from phonclass.quantizers.mel import Frames
 from phonclass.quantizers.pretrained import EncoderFrontEnd, Windowed, window_key
 from phonclass.quantizers.spectral import FrontEnd
 from phonclass.settings import DEFAULT_ENCODER, Settings

@@ -68,7 +68,16 @@ def save(model: Model, path: str | PathLike[str]) -> None:
         zipped.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1))
         for name, array in arrays.items():
             with zipped.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
-                np.lib.format.write_array(member, np.asarray(array, order="C"), (1, 0), False)
+                np.lib.format.write_array(member, _narrowest(array), (1, 0), False)
+
+
+def _narrowest(array: NDArray[Any]) -> NDArray[Any]:
+    """In the smallest type of float that holds every value exactly."""
+    with np.errstate(over="ignore"):
+        for kind in (np.float16, np.float32) if array.dtype.kind == "f" else ():
+            if ((narrow := array.astype(kind, order="C")) == array).all():
+                return narrow
+    return np.asarray(array, order="C")
 
 
 def load(

@@ -99,7 +99,11 @@ def prepare_clips(clips: Sequence[Sound], settings: Settings) -> Prepared:
     if settings.quantizer == "symbols":
         raise PhonclassError("Clips are audio, so they need a quantizer other than 'symbols'.")
     _check_phones({each.label for clip in clips for each in clip.intervals}, settings)
-    openers: list[Opener] = [partial(nullcontext[Sound], sound) for sound in clips]
+
+    def opened(sound: Sound) -> AbstractContextManager[Sound]:
+        return nullcontext(sound)
+
+    openers = [partial(opened, sound) for sound in clips]
     source = _source(settings, [clip.rate for clip in clips], openers, None, no_progress)
     takes = (Take(_rows(source, sound), source.grid, sound.intervals, "") for sound in clips)
     count = sum(len(clip.intervals) for clip in clips)

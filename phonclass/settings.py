@@ -80,7 +80,7 @@ class Settings:
         for name, owners in _OWN_OPTIONS.items():
             if self.quantizer and getattr(self, name) is not None and self.quantizer not in owners:
                 raise PhonclassError(
-                    f"The option {name.replace('_', '-')} is for --quantizer {' or '.join(owners)}, "
+                    f"Option {name.replace('_', '-')} is for --quantizer {' or '.join(owners)}, "
                     f"not {self.quantizer}."
                 )
 

@@ -196,7 +196,7 @@ def _tune_segments(folds: Sequence[Fold], start: Calibration) -> Calibration:
 
 
 def _descend(errors: Callable[[SegmentWeights], float], start: SegmentWeights) -> SegmentWeights:
-    """Move while it saves more errors than chance would, first in long strides and then in short."""
+    """Move while that saves more errors than chance would, in long strides and then short."""
     seen = {start: errors(start)}
     best = start
     for stride in (2.0, 1.0):

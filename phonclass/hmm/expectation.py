@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from phonclass.compiling import inlined, kernel
-from phonclass.hmm.lanes import LANES, load, padded, splat, spread, store, total
-from phonclass.hmm.packing import aligned_zeros
 from phonclass.intervals import Floats, Ints
+from phonclass.lanes import LANES, aligned_zeros, load, padded, splat, spread, store, total
 
 #: How many floats wide the sequences of a group are, side by side.
 _GROUP_WIDTH = 512

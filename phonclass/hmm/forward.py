@@ -13,9 +13,20 @@ from typing import NamedTuple
 import numpy as np
 
 from phonclass.compiling import inlined, kernel
-from phonclass.hmm.lanes import LANES, least, load, maximum, padded, repeated, splat, store, total
-from phonclass.hmm.packing import TOGETHER, Packed, aligned_zeros
+from phonclass.hmm.packing import TOGETHER, Packed
 from phonclass.intervals import Floats, Ints
+from phonclass.lanes import (
+    LANES,
+    aligned_zeros,
+    least,
+    load,
+    maximum,
+    padded,
+    repeated,
+    splat,
+    store,
+    total,
+)
 
 SMALL = 1e-60
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from phonclass.hmm.bank import Bank
-from phonclass.hmm.lanes import LANES, padded
 from phonclass.intervals import Floats
+from phonclass.lanes import LANES, aligned_zeros, padded
 
 #: How many vectors the transitions are multiplied into at a time.
 TOGETHER = 4
@@ -26,14 +26,6 @@ class Packed(NamedTuple):
     start: Floats  #: flat
     exit: Floats  #: flat
     bigram: Floats  #: (phones, phones in whole vectors)
-
-
-def aligned_zeros(*shape: int) -> Floats:
-    """Zeros that begin on a cache line, with a spare vector behind them for loads that overrun."""
-    size = int(np.prod(shape))
-    memory = np.zeros(size + 2 * LANES)
-    skip = -memory.ctypes.data % (8 * LANES) // 8
-    return memory[skip : skip + size].reshape(shape)
 
 
 def stride_of(phones: int) -> int:

@@ -7,8 +7,8 @@ import numpy as np
 from phonclass.compiling import kernel
 from phonclass.errors import PhonclassError
 from phonclass.hmm.bank import Bank
-from phonclass.hmm.lanes import padded
 from phonclass.intervals import Floats, Ints
+from phonclass.lanes import padded
 
 #: Stands for log 0, so that sums and differences of scores stay numbers.
 IMPOSSIBLE = -1e30

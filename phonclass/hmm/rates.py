@@ -14,10 +14,10 @@ from phonclass.compiling import kernel
 from phonclass.errors import PhonclassError
 from phonclass.hmm import forward
 from phonclass.hmm.bank import Bank, checked_symbols
-from phonclass.hmm.lanes import LANES
 from phonclass.hmm.packing import Packed, emission_table, pack
 from phonclass.hmm.sampling import AnyHMM, Seed, check_count, checked_hmm, sample
 from phonclass.intervals import Floats, Ints
+from phonclass.lanes import LANES
 
 #: Two blocks of two steps are the least that give a standard error.
 LEAST_STEPS = 4

@@ -10,14 +10,13 @@ import numpy as np
 
 from phonclass.compiling import inlined, kernel
 from phonclass.hmm.bank import Bank
-from phonclass.hmm.lanes import LANES, if_above, load, maximum, splat, spread, store
-from phonclass.hmm.packing import aligned_zeros
 from phonclass.hmm.paths import IMPOSSIBLE, ROOT, LogTables, Path, Trail, safe_log
 from phonclass.hmm.spans import implied_durations
 from phonclass.intervals import Floats, Ints
+from phonclass.lanes import LANES, aligned_zeros, if_above, load, maximum, splat, spread, store
 
 #: Ages are told apart up to this many steps. Past it, only the transitions speak of duration.
-LONGEST = 20
+LONGEST = 14
 _RECORDS_AT_ONCE = 2**18
 
 
@@ -125,22 +124,27 @@ def _search(
             for at in range(lane, size, width):
                 likelihood = load(tables.emission, symbols[step - first] * size + at)
                 likelihood += load(each_step, lane)
+                leave = load(tables.exit, at)
+                score, link = entry + load(tables.start, at), entry_link
                 for age in range(ages):
-                    score, link = splat(IMPOSSIBLE), splat(ROOT)
-                    if age == 0:
-                        score, link = entry + load(tables.start, at), entry_link
-                    for earlier in range(max(age - 1, 0), age + (age == ages - 1)):
+                    row = old + age * size + lane
+                    if age == ages - 1:  # The oldest stay where they are, each with its own link.
                         for k in range(states):
-                            source = old + earlier * size + k * width + lane
-                            offer = load(scores, source) + load(tables.transition, k * size + at)
-                            link = if_above(offer, score, load(links, source), link)
+                            move = load(tables.transition, k * size + at)
+                            offer = load(scores, row + k * width) + move
+                            link = if_above(offer, score, load(links, row + k * width), link)
                             score = maximum(offer, score)
                     score += likelihood
                     store(scores, new + age * size + at, score)
                     store(links, new + age * size + at, link)
-                    offer = score + load(tables.exit, at) + load(bonus, age * width + lane)
+                    offer = score + leave + load(bonus, age * width + lane)
                     best_link = if_above(offer, best, link, best_link)
                     best = maximum(offer, best)
+                    # For the next age. Hypotheses of one age began together, so they share a link.
+                    score, link = splat(IMPOSSIBLE), load(links, row)
+                    for k in range(states):
+                        move = load(tables.transition, k * size + at)
+                        score = maximum(load(scores, row + k * width) + move, score)
             store(ending, lane, best)
             store(ending, width + lane, best_link)
         for phone in range(phones):

@@ -40,7 +40,8 @@ def _log_lengths(bank: Packed, lengths: Ints) -> Floats:
     distinct, which = np.unique(lengths, return_inverse=True)
     anything, blank = np.ones((1, len(bank.start))), np.zeros(distinct[-1], np.int64)
     spans = np.column_stack([0 * distinct, distinct])
-    return _score(bank, anything, blank, spans, whole=True).take(which, axis=0)
+    logs: Floats = _score(bank, anything, blank, spans, whole=True)[which]
+    return logs
 
 
 def _score(bank: Packed, table: Floats, rows: Ints, spans: Ints, whole: bool) -> Floats:

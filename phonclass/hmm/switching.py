@@ -4,9 +4,9 @@ import numpy as np
 
 from phonclass.compiling import inlined, kernel
 from phonclass.hmm.forward import SMALL, Forward, advance, write_posteriors
-from phonclass.hmm.lanes import LANES, load, splat, spread, store
 from phonclass.hmm.packing import Packed
 from phonclass.intervals import Floats, Ints
+from phonclass.lanes import LANES, load, splat, spread, store
 
 
 @inlined

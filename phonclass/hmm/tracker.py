@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from phonclass.errors import PhonclassError, check_choice
 from phonclass.hmm import forward, switching
 from phonclass.hmm.bank import Bank, PhoneHMM, Priors, checked_symbols, normalized_priors
-from phonclass.hmm.lanes import LANES
-from phonclass.hmm.packing import aligned_zeros, emission_table, flatten, pack
+from phonclass.hmm.packing import emission_table, flatten, pack
 from phonclass.intervals import Floats, Ints
+from phonclass.lanes import LANES, aligned_zeros
 from phonclass.settings import Engine, Mode
 
 PAPER_FLOOR = 1e-3

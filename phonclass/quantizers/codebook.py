@@ -5,14 +5,16 @@ group. So a codebook of thousands costs a few dozen distances for each step.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from phonclass.compiling import summing_kernel
+from phonclass.compiling import kernel
 from phonclass.intervals import Ints
+from phonclass.lanes import SINGLE_LANES, aligned_zeros, load, padded, splat, total
+from phonclass.quantizers.affine import PANEL, Frames
 from phonclass.quantizers.base import Arrays
-from phonclass.quantizers.mel import Frames
 
 #: Distances are taken between posteriors to this power. A low one heeds the runners-up.
 POWER = 0.25
@@ -20,10 +22,9 @@ _LLOYD_ITERATIONS = 6
 _LEAST_IN_CELL = 8
 
 
-def embed(logits: Frames) -> Frames:
-    """Points on the unit sphere."""
+def _embed(logits: Frames) -> Frames:
+    """Points whose direction is what counts."""
     points: Frames = np.exp(np.maximum(POWER * (logits - logits.max(axis=1, keepdims=True)), -20))
-    points /= np.sqrt(np.einsum("ij,ij->i", points, points))[:, None]
     return points
 
 
@@ -32,9 +33,14 @@ class Codebook:
     centres: Frames  #: (symbols, states) unit vectors
     groups: Ints  #: (states + 1,) where the cells of each state begin
 
+    @cached_property
+    def _wide_centres(self) -> Frames:
+        return _in_whole_vectors(self.centres)
+
     def symbols(self, logits: Frames) -> Ints:
         symbols = np.empty(len(logits), np.int64)
-        _nearest(embed(logits), logits.argmax(axis=1), self.centres, self.groups, symbols)
+        points = _in_whole_vectors(_embed(logits))
+        _nearest(points, logits.argmax(axis=1), self._wide_centres, self.groups, symbols)
         return symbols
 
     def logits(self) -> Frames:
@@ -50,12 +56,14 @@ class Codebook:
         shares = counts**0.7 / (counts**0.7).sum()
         cells = np.minimum(size * shares, counts / _LEAST_IN_CELL).astype(np.int64).clip(1)
         centres = [
-            _k_means(embed(logits[likeliest == state]), cells[state], rng)
+            _k_means(_embed(logits[likeliest == state]), cells[state], rng)
             if counts[state]
             else np.eye(1, states, state, np.float32)
             for state in range(states)
         ]
-        return cls(np.concatenate(centres), np.append(0, np.cumsum([len(c) for c in centres])))
+        # Half precision is plenty, and halves their share of the model file.
+        rounded = np.concatenate(centres).astype(np.float16).astype(np.float32)
+        return cls(rounded, np.append(0, np.cumsum([len(c) for c in centres])))
 
     def to_arrays(self) -> Arrays:
         return {"centres": self.centres, "groups": self.groups}
@@ -75,6 +83,7 @@ class Codebook:
 
 
 def _k_means(points: Frames, cells: int, rng: np.random.Generator) -> Frames:
+    points = points / np.linalg.norm(points, axis=1, keepdims=True)
     centres = points[rng.choice(len(points), cells, replace=False)]
     for _ in range(_LLOYD_ITERATIONS):
         members = (points @ centres.T).argmax(axis=1) == np.arange(len(centres))[:, None]
@@ -83,13 +92,21 @@ def _k_means(points: Frames, cells: int, rng: np.random.Generator) -> Frames:
     return centres
 
 
-@summing_kernel
+def _in_whole_vectors(rows: Frames) -> Frames:
+    wide = aligned_zeros(len(rows), padded(rows.shape[1], PANEL), dtype=np.float32)
+    wide[:, : rows.shape[1]] = rows
+    return wide
+
+
+@kernel
 def _nearest(points: Frames, states: Ints, centres: Frames, groups: Ints, out: Ints) -> None:
+    width = points.shape[1]
     for step in range(len(points)):
         out[step], best = groups[states[step]], np.float32(-1)
         for cell in range(groups[states[step]], groups[states[step] + 1]):
-            likeness = np.float32(0)
-            for state in range(points.shape[1]):
-                likeness += points[step, state] * centres[cell, state]
+            products = splat(np.float32(0))
+            for at in range(0, width, SINGLE_LANES):
+                products += load(points, step * width + at) * load(centres, cell * width + at)
+            likeness = total(products)
             if likeness > best:
                 out[step], best = cell, likeness

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from phonclass.compiling import kernel
+from phonclass.quantizers.affine import Frames
 from phonclass.quantizers.examples import Examples
-from phonclass.quantizers.mel import Frames
 
 
 class Schedule(NamedTuple):

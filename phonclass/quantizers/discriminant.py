@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from phonclass.intervals import Ints
-from phonclass.quantizers.mel import Frames
+from phonclass.quantizers.affine import Frames
 
 SHRINKAGE = 0.6
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from phonclass.errors import PhonclassError
 from phonclass.intervals import Samples
-from phonclass.quantizers.mel import Frames
+from phonclass.quantizers.affine import Frames
 
 #: Frame j is centred on sample `HOP * j + HOP / 2`.
 HOP = 320

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phonclass.intervals import Ints
+from phonclass.quantizers.affine import Frames
 from phonclass.quantizers.discriminant import Discriminant
 from phonclass.quantizers.mel import (
     BANDS,
@@ -16,7 +17,6 @@ from phonclass.quantizers.mel import (
     QUIETEST,
     VOICING,
     WIDTH,
-    Frames,
 )
 from phonclass.quantizers.network import DEPTH, pool
 

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from phonclass.intervals import Floats
+from phonclass.quantizers import mel
 from phonclass.quantizers.codebook import Codebook
 from phonclass.quantizers.descent import Schedule, descend, probabilities
 from phonclass.quantizers.examples import Examples, Labelled, Variation
-from phonclass.quantizers.network import Network, forward, window_edges
+from phonclass.quantizers.network import Network, perceptron, window_edges
 from phonclass.quantizers.spectral import FrontEnd, SpectralQuantizer, steps_ahead
 
 _CHUNK = 4096
@@ -17,6 +18,9 @@ _CHUNK = 4096
 
 class Recipe(NamedTuple):
     cepstra: int
+    #: In steps. With little data, a wide view learns the words and not the phones.
+    behind: int
+    ahead: int
     variation: Variation
     schedule: Schedule
     symbols: int
@@ -29,8 +33,11 @@ class Learned(NamedTuple):
     )
 
 
-def recipe_for(steps: int, phones: int) -> Recipe:
-    """The settings for so many labelled steps: the more there are, the less they are varied."""
+def recipe_for(steps: int, phones: int, encoded: bool) -> Recipe:
+    """The settings for so many labelled steps: the more there are, the less they are varied.
+
+    A pretrained encoder has done most of the work, so frames that are `encoded` need less.
+    """
     plenty = float(np.interp(np.log(steps), np.log([30_000, 400_000]), [0, 1]))
 
     def between(scarce: float, ample: float) -> float:
@@ -43,22 +50,22 @@ def recipe_for(steps: int, phones: int) -> Recipe:
         gain=between(1.0, 0.6),
         colour=between(0.3, 0.15),
         clips=0.06,
-        balance=between(0.4, 0.2),
+        balance=between(0.3, 0.2),
     )
     batch = 512 if plenty > 0.5 else 256
-    examples = min(60 * steps + 40_000, between(1.2e6, 7e6))
+    examples = min(90 * steps + 40_000, between(1.6e6, 7e6)) * (0.15 if encoded else 1)
     schedule = Schedule(
-        hidden=(64 * round(between(4, 6)),) * (3 if plenty > 0.3 else 2),
+        hidden=(64 * round(between(4, 6)),) * (2 if encoded else 3),
         updates=int(examples / batch),
         batch=batch,
         learning_rate=3e-3,
         weight_decay=between(0.3, 0.1),
-        dropout=between(0.2, 0.08),
-        noise=between(0.4, 0.15),
+        dropout=between(0.2, 0.1) + 0.1 * encoded,
+        noise=between(0.33, 0.15),
     )
-    return Recipe(
-        round(between(16, 24)), variation, schedule, min(4096, 128 * phones, 2**21 // phones)
-    )
+    symbols = int(min(between(8192, 12288), 256 * phones, 2**21 / phones, steps))
+    cepstra, behind, ahead = (round(between(*ends)) for ends in ((16, 24), (8, 20), (5, 11)))
+    return Recipe(cepstra, behind, ahead, variation, schedule, symbols)
 
 
 def learn(
@@ -70,16 +77,18 @@ def learn(
 ) -> Learned:
     """`on_progress` gets shares of the work as they are done, which add up to 1."""
     rng = np.random.default_rng(seed)
-    recipe = recipe_for(int(np.diff(data.spans).sum()), int(data.phones.max()) + 1)
-    edges = window_edges(steps_ahead(lookahead))
+    recipe = recipe_for(
+        int(np.diff(data.spans).sum()), int(data.phones.max()) + 1, front.width > mel.WIDTH
+    )
+    edges = window_edges(recipe.behind, min(recipe.ahead, steps_ahead(lookahead)))
     examples = Examples(data, edges, front.band, recipe.cepstra, recipe.variation, rng)
     layers = descend(examples, recipe.schedule, rng, on_progress)
 
     # Varied examples leave the network about as unsure as new speech will.
-    chunks = 1 + 30 * recipe.symbols // _CHUNK
+    chunks = 1 + 24 * recipe.symbols // _CHUNK
     inputs = (examples.draw(_CHUNK)[0] for _ in range(chunks))
-    noise = recipe.schedule.noise
-    logits = [forward(layers, x + noise * rng.standard_normal(x.shape, np.float32)) for x in inputs]
+    forward, noise = perceptron(layers), recipe.schedule.noise
+    logits = [forward(x + noise * rng.standard_normal(x.shape, np.float32)) for x in inputs]
     codebook = Codebook.fit(np.concatenate(logits), recipe.symbols, rng)
     # Each centre counts as one more example, so that no cell is empty.
     mass = probabilities(codebook.logits()).astype(np.float64)

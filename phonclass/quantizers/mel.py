@@ -1,15 +1,10 @@
 """Log-mel frames, with cues that the bands blur and the level of the loudest recent speech."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from phonclass.compiling import kernel
 from phonclass.intervals import Grid, Samples
-
-Frames = NDArray[np.float32]
+from phonclass.quantizers.affine import Affine, Frames, in_chunks
 
 RATE = 16_000
 HOP = 160
@@ -32,11 +27,11 @@ _HANN = np.hanning(WINDOW + 2)[1:-1].astype(np.float32)
 #: The level falls by 2 dB a second, and never below that of a few least bits of 16-bit audio.
 _DECAY = 0.2 * np.log(10) * GRID.step
 QUIETEST = -21.0
-BLOCK = 128
 #: Periodicity is the autocorrelation of the magnitudes up to 3 kHz, at pitches of 80 to 400 Hz.
 _PITCHES = np.geomspace(80, 400, 96, dtype=np.float32)
-_COMBS = np.cos(2 * np.pi * np.outer(np.arange(96) * RATE / FFT_SIZE, 1 / _PITCHES), dtype="f4")
-_TINY = np.float32(1e-20)
+_LOW_BINS = 96
+_COMBS = Affine(np.cos(2 * np.pi * np.outer(np.arange(_LOW_BINS) * RATE / FFT_SIZE, 1 / _PITCHES)))
+_TINY = 1e-20
 
 
 def mel_filters(band: float) -> Frames:
@@ -49,31 +44,11 @@ def mel_filters(band: float) -> Frames:
     return np.ascontiguousarray((filters / filters.sum(axis=1, keepdims=True)).T, np.float32)
 
 
-def in_fixed_blocks(
-    function: Callable[[Frames], NDArray[Any]], rows: Frames, first: int
-) -> NDArray[Any]:
-    """Apply `function` to rows that are numbered from `first`, in blocks of one size and place.
-
-    BLAS rounds a row by its place in the matrix, and a last bit can change a symbol. This way the
-    results are the same however a stream is cut.
-    """
-    lead = first % BLOCK
-    results = []
-    for start in range(-lead, max(len(rows), 1), BLOCK):
-        part, before = rows[max(start, 0) : start + BLOCK], max(-start, 0)
-        block = part
-        if len(part) < BLOCK:
-            block = np.zeros((BLOCK, *rows.shape[1:]), np.float32)
-            block[before : before + len(part)] = part
-        results.append(function(block)[before : before + len(part)])
-    return np.concatenate(results)
-
-
 class MelStage:
     """Samples at `RATE` in, frames out. A frame waits for `REACH` samples past its time."""
 
     def __init__(self, filters: Frames) -> None:
-        self._filters = filters
+        self._filters = Affine(filters, _TINY)
         self._pending = np.zeros(WINDOW - REACH - HOP // 2, np.float32)
         self._last_sample: Samples | None = None
         self._samples = self._frames = 0
@@ -98,7 +73,7 @@ class MelStage:
         frames = np.empty((max(count, 0), WIDTH), np.float32)
         if count > 0:
             windows = np.lib.stride_tricks.sliding_window_view(self._pending, WINDOW)[::HOP]
-            frames[:, :LEVEL] = in_fixed_blocks(self._analyse, windows[:count], self._frames)
+            frames[:, :LEVEL] = in_chunks(self._analyse, windows[:count])
             self._level = _follow_peak(frames, self._level)
             self._pending = self._pending[count * HOP :]
             self._frames += count
@@ -109,12 +84,11 @@ class MelStage:
         np.multiply(windows, _HANN, out=tapered[:, :WINDOW])
         # NumPy computes an unscaled transform in double precision, whatever it is given.
         magnitudes = abs(np.fft.rfft(tapered, norm="ortho"))
-        power = magnitudes**2 @ self._filters + _TINY
+        power = self._filters(magnitudes**2)
         frames = np.empty((len(windows), LEVEL), np.float32)
         frames[:, :BANDS], frames[:, ENERGY] = np.log(power), np.log(power.mean(axis=1))
 
-        low = magnitudes[:, : len(_COMBS)]
-        harmonicity = low @ _COMBS
+        harmonicity, low = _COMBS(magnitudes), magnitudes[:, :_LOW_BINS]
         best = harmonicity.argmax(axis=1)
         voicing = (harmonicity[np.arange(len(best)), best] / (low.sum(axis=1) + _TINY)) ** 2
         frames[:, VOICING], frames[:, PITCH] = voicing, voicing * np.log(_PITCHES[best] / 160)

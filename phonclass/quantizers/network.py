@@ -1,6 +1,8 @@
 """The small network that scores each state of each phone, from the frames around a step."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial, reduce
 from itertools import pairwise
 from typing import Self
 
@@ -8,19 +10,20 @@ import numpy as np
 
 from phonclass.compiling import inlined, kernel
 from phonclass.intervals import Ints
+from phonclass.quantizers.affine import Affine, Frames
 from phonclass.quantizers.base import Arrays
-from phonclass.quantizers.mel import BANDS, FEATURES, LEVEL, WIDTH, Frames
+from phonclass.quantizers.mel import BANDS, FEATURES, LEVEL, WIDTH
 
 #: Bands more than 50 dB below the level count as that, so coding noise does not matter.
 DEPTH = 11.5
 #: The edges of the windows that are averaged, in steps from the present one. Far ones are wider.
-_EDGES = (-18, -12, -8, -5, -3, -1, 0, 1, 2, 4, 6, 9, 12, 16, 21, 28, 37)
-MOST_AHEAD = 50
+_EDGES = (-18, -12, -8, -5, -3, -1, 0, 1, 2, 4, 6, 9, 12)
+_FARTHEST = 100
 
 
-def window_edges(ahead: int) -> Ints:
-    """The windows of a network that may look `ahead` steps past the present one."""
-    return np.array([*(edge for edge in _EDGES if edge <= ahead), ahead + 1])
+def window_edges(behind: int, ahead: int) -> Ints:
+    """The windows of a network that may look so many steps from the present one."""
+    return np.array([*(edge for edge in _EDGES if -behind <= edge <= ahead), ahead + 1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,20 +50,23 @@ class Network:
     def extra_columns(self) -> int:
         return len(self.layers[0]) - 1 - (len(self.edges) - 1) * int(self.basis.shape[1])
 
-    def windows(self, frames: Frames, steps: Ints) -> Frames:
-        """(steps, windows × features + extra columns) what the network sees of some frames."""
-        count = len(steps)
-        limits = np.broadcast_to([0, len(frames)], (count, 2))
+    @cached_property
+    def _cepstra(self) -> Affine:
+        return Affine(self.basis, -(self.centre[:, None] * self.basis).sum(axis=0))
+
+    @cached_property
+    def _perceptron(self) -> Callable[[Frames], Frames]:
+        return perceptron(self.layers)
+
+    def logits(self, frames: Frames, steps: Ints) -> Frames:
+        """(steps, parts of phones) for some steps of a stretch of frames."""
+        limits = np.broadcast_to([0, len(frames)], (len(steps), 2))
         levels = frames[np.minimum(steps + self.ahead, len(frames) - 1), LEVEL]
         pooled = pool(frames, steps, limits, levels, self.edges[None], self.centre)
-        pooled = pooled.reshape(count, (len(self.edges) - 1) * FEATURES)
-        return np.hstack([pooled, frames[steps, WIDTH:]]) if self.extra_columns else pooled
-
-    def logits(self, windows: Frames) -> Frames:
-        spectral = (len(self.edges) - 1) * FEATURES
-        cepstra = (windows[:, :spectral].reshape(-1, FEATURES) - self.centre) @ self.basis
-        inputs = np.hstack([cepstra.reshape(len(windows), -1), windows[:, spectral:]])
-        return forward(self.layers, inputs)
+        inputs = self._cepstra(pooled.reshape(-1, FEATURES)).reshape(len(steps), -1)
+        if self.extra_columns:
+            inputs = np.hstack([inputs, frames[steps, WIDTH:]])
+        return self._perceptron(inputs)
 
     def to_arrays(self) -> Arrays:
         layers = {f"layer{number}": layer for number, layer in enumerate(self.layers)}
@@ -75,7 +81,7 @@ class Network:
         if not (
             edges.ndim == 1
             and (np.diff(edges) > 0).all()
-            and -MOST_AHEAD <= edges[0] <= 0 < edges[-1] <= MOST_AHEAD + 1
+            and -_FARTHEST <= edges[0] <= 0 < edges[-1] <= _FARTHEST
             and centre.shape == basis.shape[:-1] == (FEATURES,)
             and all(layer.ndim == 2 for layer in layers)
             and all(a.shape[1] + 1 == len(b) for a, b in pairwise(layers))
@@ -84,13 +90,13 @@ class Network:
         return cls(edges, centre, basis, layers)
 
 
-def forward(layers: tuple[Frames, ...], values: Frames) -> Frames:
-    for depth, layer in enumerate(layers, 1):
-        values = values @ layer[:-1]
-        values += layer[-1]
-        if depth < len(layers):
-            np.maximum(values, 0, out=values)
-    return values
+def perceptron(layers: tuple[Frames, ...]) -> Callable[[Frames], Frames]:
+    stages = [Affine(each[:-1], each[-1], rectifies=each is not layers[-1]) for each in layers]
+    return partial(reduce, _through, stages)
+
+
+def _through(values: Frames, stage: Affine) -> Frames:
+    return stage(values)
 
 
 def pool(

@@ -12,10 +12,11 @@ import numpy as np
 from phonclass.errors import PhonclassError
 from phonclass.intervals import Samples
 from phonclass.quantizers import mel
+from phonclass.quantizers.affine import Frames
 from phonclass.quantizers.base import Arrays, Stage
 from phonclass.quantizers.codebook import Codebook
 from phonclass.quantizers.encoder import HOP, Encoder, Identity
-from phonclass.quantizers.mel import Frames, MelStage
+from phonclass.quantizers.mel import MelStage
 from phonclass.quantizers.network import Network
 from phonclass.quantizers.spectral import FrontEnd, SpectralQuantizer
 

@@ -9,10 +9,11 @@ import numpy as np
 from phonclass.errors import PhonclassError
 from phonclass.intervals import Grid, Ints, Samples
 from phonclass.quantizers import mel
+from phonclass.quantizers.affine import Frames, in_chunks
 from phonclass.quantizers.base import Arrays, Quantizer, Stage, Stream
 from phonclass.quantizers.codebook import Codebook
-from phonclass.quantizers.mel import Frames, MelStage, in_fixed_blocks
-from phonclass.quantizers.network import MOST_AHEAD, Network
+from phonclass.quantizers.mel import MelStage
+from phonclass.quantizers.network import Network
 
 DEFAULT_LOOKAHEAD = 0.12
 _REACH = mel.REACH / mel.RATE
@@ -21,12 +22,8 @@ _REACH = mel.REACH / mel.RATE
 def steps_ahead(lookahead: float | None) -> int:
     """How many later frames fit in a look-ahead, beside the reach of a frame's own window."""
     lookahead = DEFAULT_LOOKAHEAD if lookahead is None else lookahead
-    most = _REACH + MOST_AHEAD * mel.GRID.step
-    if not _REACH <= lookahead <= most:
-        raise PhonclassError(
-            f"The look-ahead must be {1000 * _REACH:g} to {1000 * most:g} ms, "
-            f"not {1000 * lookahead:g} ms."
-        )
+    if not _REACH <= lookahead <= 1:
+        raise PhonclassError(f"The look-ahead must be 10 to 1000 ms, not {1000 * lookahead:g} ms.")
     return int((lookahead - _REACH) / mel.GRID.step + 1e-6)
 
 
@@ -104,14 +101,11 @@ class SpectralQuantizer(Quantizer):
     def band(self) -> float:
         return self.front.band
 
-    def symbols(self, frames: Frames, steps: range | None = None, first: int = 0) -> Ints:
-        """The symbols of some `steps` of `frames`, whose first is step `first` of its recording."""
-        steps = range(len(frames)) if steps is None else steps
-        windows = self.network.windows(frames, np.arange(steps.start, steps.stop))
-        return in_fixed_blocks(
-            lambda block: self.codebook.symbols(self.network.logits(block)),
-            windows,
-            first + steps.start,
+    def symbols(self, frames: Frames, steps: range | None = None) -> Ints:
+        """The symbols of all of some frames, or of some of them with the others as context."""
+        numbers = np.arange(len(frames)) if steps is None else np.arange(steps.start, steps.stop)
+        return in_chunks(
+            lambda some: self.codebook.symbols(self.network.logits(frames, some)), numbers
         )
 
     def _stage(self) -> Stage:
@@ -133,7 +127,7 @@ class _SymbolStage:
     def __init__(self, quantizer: SpectralQuantizer) -> None:
         self._quantizer, self._front = quantizer, quantizer.front.stage()
         self._frames = np.zeros((0, quantizer.front.width), np.float32)
-        self._dropped = self._next = 0
+        self._next = 0
 
     def push(self, samples: Samples) -> Ints:
         return self._take(self._front.push(samples), self._quantizer.network.ahead)
@@ -146,11 +140,6 @@ class _SymbolStage:
         ready = range(self._next, len(frames) - held)
         if not ready:
             return np.zeros(0, np.int64)
-        symbols = self._quantizer.symbols(frames, ready, self._dropped)
         done = max(ready.stop - self._quantizer.network.behind, 0)
-        self._frames, self._dropped, self._next = (
-            frames[done:],
-            self._dropped + done,
-            ready.stop - done,
-        )
-        return symbols
+        self._frames, self._next = frames[done:], ready.stop - done
+        return self._quantizer.symbols(frames, ready)
