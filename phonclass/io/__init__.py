@@ -11,6 +11,7 @@ from phonclass.io.audio.reader import (
 from phonclass.io.corpus.annotation import read_annotation, read_phones
 from phonclass.io.corpus.discovery import find_recordings
 from phonclass.io.corpus.label_map import load_label_map
+from phonclass.io.corpus.protection import protect_corpus
 from phonclass.io.corpus.records import Annotation, CorpusOptions, Recording
 from phonclass.io.corpus.survey import CorpusReport, PhoneSummary, Problem, survey
 from phonclass.io.labels.reader import read_labels, read_transcript
@@ -43,6 +44,7 @@ __all__ = [
     "format_intervals",
     "load_label_map",
     "open_audio",
+    "protect_corpus",
     "read_annotation",
     "read_audio",
     "read_labels",

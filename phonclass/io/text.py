@@ -16,6 +16,7 @@ MAX_TEXT_BYTES = 256 * 2**20
 
 # In order of preference. A label file is too short for statistics to choose among more.
 _ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]
+_UNDECODED = re.compile(r"[\udc80-\udcff]+")
 _CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):(\d\d(?:\.\d*)?)")
 
 
@@ -95,6 +96,9 @@ def peek(path: StrPath) -> str:
 @lru_cache(maxsize=4096)
 def clean_label(label: str) -> str:
     """Labels that look the same are the same: no padding or invisible spaces, and in NFC."""
+    if not label.isascii():
+        # Under an ASCII locale, arguments and folder names arrive with their UTF-8 undecoded.
+        label = _UNDECODED.sub(lambda x: os.fsencode(x[0]).decode(errors="surrogateescape"), label)
     return unicodedata.normalize("NFC", label.replace("\ufeff", "").replace("\u200b", "").strip())
 
 

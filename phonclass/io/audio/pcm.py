@@ -1,15 +1,18 @@
 """Uncompressed WAV and raw audio, from a file or from a pipe as it arrives.
 
 libsndfile waits for full blocks and believes the header's sizes, which a recorder writing to a
-pipe cannot know. So the bytes are gathered here, and it only converts them.
+pipe cannot know. It also reads memory through callbacks, in which Ctrl-C is lost.
 """
 
 import io
 import re
 import struct
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain
 from typing import NamedTuple
+
+import numpy as np
 
 from phonclass.errors import warn
 from phonclass.intervals import Samples
@@ -141,24 +144,36 @@ def _chunks(
 
 
 def _source(chunks: Iterator[bytes], encoding: Encoding, size: int | None) -> Source:
-    import soundfile
-
     def blocks() -> Iterator[Samples]:
         data = b""
         for chunk in chunks:
             data += chunk
             if whole := len(data) - len(data) % encoding.frame_bytes:
-                yield soundfile.read(
-                    io.BytesIO(data[:whole]),
-                    dtype="float32",
-                    always_2d=True,
-                    samplerate=encoding.rate,
-                    channels=encoding.channels,
-                    format="RAW",
-                    subtype=encoding.subtype,
-                    endian="LITTLE",
-                )[0]
+                yield _samples(data[:whole], encoding).reshape(-1, encoding.channels)
                 data = data[whole:]
 
     frames = None if size is None else size // encoding.frame_bytes
     return Source(encoding.rate, encoding.channels, frames, blocks())
+
+
+def _samples(data: bytes, encoding: Encoding) -> Samples:
+    width = encoding.frame_bytes // encoding.channels
+    if width == 1:
+        return _byte_values(encoding.subtype)[np.frombuffer(data, np.uint8)]
+    if encoding.subtype in ("FLOAT", "DOUBLE"):
+        with np.errstate(over="ignore", invalid="ignore"):  # The reader reports what is not finite.
+            return np.frombuffer(data, f"<f{width}").astype(np.float32)
+    if width == 3:
+        padded = np.zeros((len(data) // 3, 4), np.uint8)
+        padded[:, 1:] = np.frombuffer(data, np.uint8).reshape(-1, 3)
+        data, width = padded.tobytes(), 4
+    return np.frombuffer(data, f"<i{width}").astype(np.float32) / np.float32(2 ** (8 * width - 1))
+
+
+@cache
+def _byte_values(subtype: str) -> Samples:
+    import soundfile
+
+    every = io.BytesIO(bytes(range(256)))
+    raw = {"samplerate": 1, "channels": 1, "format": "RAW", "subtype": subtype}
+    return np.asarray(soundfile.read(every, dtype="float32", **raw)[0])

@@ -17,8 +17,15 @@ _SLIVER = 0.0101
 _LAST_SLIVER = 0.03
 
 
-def read_annotation(recording: Recording, options: CorpusOptions | None = None) -> Annotation:
-    """The labelled and the unlabelled stretches. A dropped interval is in neither list."""
+def read_annotation(
+    recording: Recording,
+    options: CorpusOptions | None = None,
+    heard: tuple[int, float] | None = None,
+) -> Annotation:
+    """The labelled and the unlabelled stretches. A dropped interval is in neither list.
+
+    `heard` is the audio's rate and duration, if it has been read already: a pipe gives them once.
+    """
     options = options or CorpusOptions()
     unit, overrun = options.label_unit, OVERRUN
     if recording.is_symbols:
@@ -28,7 +35,7 @@ def read_annotation(recording: Recording, options: CorpusOptions | None = None) 
         else:
             overrun += grid.step  # The audio went on after its last whole step.
     else:
-        rate, duration, _ = audio_info(recording.path, rate=options.rate)
+        rate, duration = heard or audio_info(recording.path, rate=options.rate)[:2]
     if not recording.labelled:
         return Annotation([], [], duration, rate)
     if recording.label_path is None:

@@ -4,7 +4,7 @@ import fnmatch
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -28,6 +28,8 @@ class Found(NamedTuple):
     orphans: list[tuple[Path, str]]
     #: By recording, the transcript that was passed over for having no times.
     untimed: dict[Path, Path]
+    #: Every file that is named and placed like a recording's labels, used or not.
+    candidates: list[Path]
 
 
 class _File(NamedTuple):
@@ -38,18 +40,30 @@ class _File(NamedTuple):
 
 
 def find_recordings(
-    paths: Paths, options: CorpusOptions | None = None, *, transcripts: bool = False
+    paths: Paths,
+    options: CorpusOptions | None = None,
+    *,
+    transcripts: bool = False,
+    ignore: Callable[[Path], bool] | None = None,
 ) -> list[Recording]:
     """The recordings in files and folders, sorted by path, each with the place of its labels.
 
-    With `transcripts`, a recording with no timed labels is paired with untimed ones.
+    With `transcripts`, a recording with no timed labels is paired with untimed ones. Files for
+    which `ignore` is true are passed over, as hidden ones are.
     """
-    return discover(paths, options or CorpusOptions(), transcripts=transcripts).recordings
+    options = options or CorpusOptions()
+    return discover(paths, options, transcripts=transcripts, ignore=ignore).recordings
 
 
-def discover(paths: Paths, options: CorpusOptions, *, transcripts: bool = False) -> Found:
+def discover(
+    paths: Paths,
+    options: CorpusOptions,
+    *,
+    transcripts: bool = False,
+    ignore: Callable[[Path], bool] | None = None,
+) -> Found:
     roots = [Path(x) for x in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-    folders = Folders()
+    folders = Folders(ignore)
     walked: dict[Path, Path] = {}
     unique: dict[str, _File] = {}
     # Folders first, so that a file given twice has its fuller name.
@@ -87,7 +101,9 @@ def discover(paths: Paths, options: CorpusOptions, *, transcripts: bool = False)
     if bare and len({each.speaker for each in recordings}) > 1:
         recordings = [replace(each, from_folder=True) for each in recordings]
     kept = _filter(files, options)
-    return Found([recordings[index] for index in kept], pairing.orphans, pairing.untimed)
+    return Found(
+        [recordings[index] for index in kept], pairing.orphans, pairing.untimed, pairing.candidates
+    )
 
 
 def _is_folder(path: Path) -> bool:

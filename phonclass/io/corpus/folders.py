@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -25,7 +25,8 @@ class Listing(NamedTuple):
 
 
 class Folders:
-    def __init__(self) -> None:
+    def __init__(self, ignore: Callable[[Path], bool] | None = None) -> None:
+        self._ignore = ignore
         self._listings: dict[Path, Listing] = {}
 
     def listing(self, folder: Path, *, needed: bool = False) -> Listing:
@@ -36,6 +37,8 @@ class Folders:
                 with os.scandir(folder) as entries:
                     for entry in sorted(entries, key=lambda entry: entry.name):
                         if entry.name.startswith((".", "~$")) or entry.name in _SYSTEM_FOLDERS:
+                            continue
+                        if self._ignore and self._ignore(folder / entry.name):
                             continue
                         if entry.is_symlink():
                             found.links.add(entry.name)

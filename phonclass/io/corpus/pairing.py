@@ -40,6 +40,8 @@ class Pairing:
         self.orphans: list[tuple[Path, str]] = []
         #: Transcripts that were passed over, by their recording.
         self.untimed: dict[Path, Path] = {}
+        #: Every file that is named and placed like a recording's labels, used or not.
+        self.candidates: list[Path] = []
         self._folders, self._options, self._transcripts = folders, options, transcripts
         self._kind = cache(label_kind)
         self._by_stem = cache(self._read_stems)
@@ -116,7 +118,9 @@ class Pairing:
     def _choose(self, index: int, files: Iterable[Path]) -> None:
         recording = self.recordings[index]
         transcript = None
-        for file in sorted(files, key=lambda file: LABEL_SUFFIXES.index(file.suffix.lower())):
+        files = sorted(files, key=lambda file: LABEL_SUFFIXES.index(file.suffix.lower()))
+        self.candidates += files
+        for file in files:
             kind = "other" if file == recording.path else self._kind(file)
             if kind == "transcript":
                 transcript = transcript or file

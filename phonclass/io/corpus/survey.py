@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from phonclass.errors import MAX_PHONES, PhonclassError, collected_warnings
+from phonclass.errors import MAX_PHONES, PhonclassError, collected_warnings, warn
 from phonclass.io.audio.reader import open_audio
 from phonclass.io.corpus.annotation import check_labels, read_annotation
 from phonclass.io.corpus.discovery import Paths, discover
@@ -61,7 +61,7 @@ def survey(paths: Paths, options: CorpusOptions | None = None) -> CorpusReport:
     load_label_map(options.label_map)  # A bad map is one error, not one for each file.
     problems: list[Problem] = []
     with _noting(None, problems, errors=False):
-        recordings, orphans, untimed = discover(paths, options)
+        recordings, orphans, untimed, _ = discover(paths, options)
     duration = 0.0
     rates: Counter[int] = Counter()
     lengths: dict[str, list[float]] = defaultdict(list)
@@ -119,8 +119,7 @@ def _decode(recording: Recording, options: CorpusOptions) -> tuple[int, float]:
             count += len(block)
             silent = silent and not block.any()
     if silent:
-        message = f"{recording.path}: every sample is zero. Check the export and --channel."
-        warnings.warn(message, collected_warnings, stacklevel=1)
+        warn(f"{recording.path}: every sample is zero. Check the export and --channel.")
     return audio.rate, count / audio.rate
 
 

@@ -108,8 +108,11 @@ def refuse_overwrite(outputs: Iterable[StrPath | None], inputs: Iterable[StrPath
 
 
 def _identity(path: StrPath | None) -> tuple[int, int] | None:
+    if path is None:
+        return None
     try:
-        status = None if path is None else Path(os.path.realpath(path)).stat()
+        # Standard input may be a file too.
+        status = os.fstat(0) if str(path) == "-" else Path(os.path.realpath(path)).stat()
     except OSError:
         return None
-    return (status.st_dev, status.st_ino) if status and stat.S_ISREG(status.st_mode) else None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
