@@ -16,7 +16,6 @@ from phonclass.io import (
     TableWriter,
     atomic_write,
     format_intervals,
-    refuse_overwrite,
 )
 from phonclass.io.output.tables import Cell
 from phonclass.journal import Journal
@@ -31,6 +30,8 @@ class Outcome(NamedTuple):
     result: Sequence[Sequence[Cell]] | str = ""
     error: str | None = None
     warnings: Sequence[str] = ()
+    #: Whether an earlier run's result was kept.
+    resumed: bool = False
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,13 @@ def local_pool(jobs: int | None) -> Pool:
     return pool
 
 
+@contextmanager
+def this_thread(job: Job) -> Iterator[Callable[[Iterable[Recording]], Iterator[Outcome]]]:
+    """The pool for pipes: Ctrl-C cannot reach another thread that waits on one."""
+    with threads(1):
+        yield lambda recordings: map(job, recordings)
+
+
 def to_stream(
     job: Job, recordings: Sequence[Recording], pool: Pool, stream: TextIO
 ) -> Generator[Outcome]:
@@ -106,7 +114,7 @@ def to_folder(
     # Taken before the work, so that an input which changes meanwhile is not passed for done.
     stamps = {each.name: journal.stamp(each) for each in recordings}
     done = {name for name, path in paths.items() if resume and journal.has(stamps[name], path)}
-    yield from (Outcome(each) for each in recordings if each.name in done)
+    yield from (Outcome(each, resumed=True) for each in recordings if each.name in done)
     with pool(job) as run:
         for outcome in run(each for each in recordings if each.name not in done):
             if outcome.error is None:
@@ -123,21 +131,6 @@ def to_folder(
 
 def output_path(folder: Path, recording: Recording, format: str) -> Path:
     return folder / f"{recording.name}{SUFFIXES[format]}"
-
-
-def check_outputs(
-    folder: Path, recordings: Sequence[Recording], format: str, inputs: Sequence[Path | None]
-) -> None:
-    """Refuse a folder in which a result would replace an input, or a file beside its recording."""
-    if folder.exists() and not folder.is_dir():
-        raise PhonclassError(
-            f"{folder}: is a file, but each recording needs its own. Name a folder."
-        )
-    paths = [output_path(folder, each, format) for each in recordings]
-    beside = [
-        each.path.with_suffix(SUFFIXES[format]) for each in recordings if each.path.name != "-"
-    ]
-    refuse_overwrite(paths, [*inputs, *beside])
 
 
 def _write(outcome: Outcome, stream: TextIO, table: TableWriter | None) -> None:

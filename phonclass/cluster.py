@@ -1,8 +1,10 @@
 """Run a batch's job on the workers of a Dask cluster. They see the inputs at the same paths."""
 
+import asyncio
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,7 +19,8 @@ from phonclass.io.corpus.label_map import load_label_map
 from phonclass.workers import in_order
 
 try:
-    from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+    from distributed import Client, KilledWorker, Security, WorkerPlugin, get_worker, rpc
+    from distributed.client import ClosedClientError
 except ImportError:
     raise PhonclassError(
         "--cluster needs Dask. In the folder that you installed phonclass from, run: "
@@ -48,7 +51,7 @@ def cluster_pool(address: str) -> Pool:
     def pool(job: Job) -> Iterator[Callable[[Iterable[Recording]], Iterator[Outcome]]]:
         options = replace(job.options, label_map=dict(load_label_map(job.options.label_map)))
         name = f"phonclass-{token_hex(8)}"
-        with _connect(address) as client:
+        with _unlogged(), _connect(address) as client:
             try:
                 client.register_plugin(
                     _Holder(replace(job, options=options, base=Path.cwd())), name
@@ -58,30 +61,58 @@ def cluster_pool(address: str) -> Pool:
                     f"The cluster at {address} cannot take the job ({error}). Install this same "
                     "release of phonclass for the scheduler and for every worker."
                 ) from None
-            executor = client.get_executor(pure=False)
+            # Not Dask's executor, whose futures wait for ever once the scheduler is gone.
+            submit = partial(client.submit, _work, name, pure=False)
             ahead = 8 * max(sum(client.nthreads().values()), 4)
+
+            def run(recordings: Iterable[Recording]) -> Iterator[Outcome]:
+                try:
+                    yield from in_order(submit, recordings, ahead)
+                except (CancelledError, KilledWorker, ClosedClientError, OSError) as error:
+                    raise PhonclassError(
+                        f"The cluster at {address} lost the work ({_brief(error)}). "
+                        "Finished files are kept; run again with --resume."
+                    ) from None
+
             try:
-                yield partial(in_order, executor, partial(_work, name), ahead=ahead)
-            except (CancelledError, KilledWorker) as error:
-                raise PhonclassError(
-                    f"The cluster at {address} lost the work ({error or 'no scheduler'}). "
-                    "Finished files are kept; run again with --resume."
-                ) from None
+                yield run
             finally:
                 if client.status == "running":
-                    client.unregister_worker_plugin(name)
+                    with suppress(OSError):  # The scheduler may be what failed.
+                        client.unregister_worker_plugin(name)
 
     return pool
+
+
+def _brief(error: Exception) -> str:
+    return str(error).partition("\n")[0].rstrip(".") or "no reply"
+
+
+@contextmanager
+def _unlogged() -> Iterator[None]:
+    """Dask and Tornado log tracebacks for losses that they recover from, or that we report."""
+    logging.disable()
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+async def _greet(address: str) -> None:
+    """A `Client` would wait for ever on a port that something else holds, such as the dashboard."""
+    async with rpc(address, connection_args=Security().get_connection_args("client")) as scheduler:
+        await scheduler.identity()
 
 
 @contextmanager
 def _connect(address: str) -> Iterator[Client]:
     try:
+        asyncio.run(asyncio.wait_for(_greet(address), _CONNECT_SECONDS))
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise PhonclassError(
-            f"No Dask scheduler answers at {address} ({error}). Start one with `dask scheduler`, "
-            "and give the address that it prints."
+            f"No Dask scheduler answers at {address} ({_brief(error)}). Start one with "
+            "`dask scheduler`, and give the address that it prints."
         ) from None
     with client:
         try:

@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from phonclass.errors import PhonclassError, warn
-from phonclass.io import Annotation, CorpusOptions, Recording, find_recordings, read_annotation
+from phonclass.io import (
+    Annotation,
+    CorpusOptions,
+    Recording,
+    clean_label,
+    find_recordings,
+    read_annotation,
+)
 from phonclass.workers import Progress, no_progress
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
@@ -26,11 +33,6 @@ class Corpus:
     items: list[Labelled]
     options: CorpusOptions
     skip_bad: bool
-
-    @property
-    def paths(self) -> list[Path | None]:
-        """Every file that it is read from."""
-        return [path for each, _ in self.items for path in (each.path, each.label_path)]
 
     def each(
         self,
@@ -82,7 +84,7 @@ def read_corpus(
     found = {each.label for _, labels in items for each in labels.intervals}
     if not found:
         raise PhonclassError("No labelled interval is left. Check --tier, --only and --label-map.")
-    if missing := sorted(set(options.only) - found):
+    if missing := sorted(set(map(clean_label, options.only)) - found):
         warn(f"--only names labels that the corpus does not have: {' '.join(missing)}.")
     return Corpus(items, options, skip_bad)
 

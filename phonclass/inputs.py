@@ -24,7 +24,7 @@ def about(path: Path | str) -> Iterator[None]:
     try:
         yield
     except PhonclassError as error:
-        if str(path) in str(error) or str(path) == "-":
+        if str(path) == "-" or str(error).startswith((f"{path}:", f"{path},")):
             raise
         raise PhonclassError(f"{path}: {error}") from None
 
@@ -37,6 +37,13 @@ def blocks_of(audio: AudioStream) -> Iterator[Samples]:
 
 def read_steps(model: "Model", recording: Recording, options: CorpusOptions) -> Steps:
     """Audio is read in blocks, so only its symbols are ever whole in memory."""
+    return read_steps_and_rate(model, recording, options)[0]
+
+
+def read_steps_and_rate(
+    model: "Model", recording: Recording, options: CorpusOptions
+) -> tuple[Steps, int]:
+    """With the audio's own rate, which is 0 for a file of symbols."""
     with about(recording.path):
         if recording.is_symbols:
             steps = read_symbols(recording.path)
@@ -44,10 +51,10 @@ def read_steps(model: "Model", recording: Recording, options: CorpusOptions) -> 
                 raise PhonclassError(
                     "The symbols have no times, but the model's have. Add the column time."
                 )
-            return model.quantize(steps)
+            return model.quantize(steps), 0
         with open_audio(recording.path, channel=options.channel, rate=options.rate) as audio:
             model.quantizer.check_band(audio.rate, str(recording.path))
-            return model.quantizer.quantize_blocks(blocks_of(audio), audio.rate)
+            return model.quantizer.quantize_blocks(blocks_of(audio), audio.rate), audio.rate
 
 
 def fingerprint(path: Path) -> str:

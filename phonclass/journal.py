@@ -1,6 +1,7 @@
 """A note, in an output folder, of which results are finished and from what."""
 
 import hashlib
+import os
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ NAME = ".phonclass-done"
 
 
 class Journal:
-    """Each line is a digest of one output and all that went into it.
+    """Each line has a digest of one output and all that went into it, and one of the output alone.
 
     Lines are only ever appended, so two runs can share a journal, and a torn or lost line means
     no more than that one file is done again.
@@ -24,17 +25,23 @@ class Journal:
 
     def stamp(self, recording: Recording) -> str:
         inputs = [path for path in (recording.path, recording.label_path) if path]
-        return repr([self._settings, *map(_version, inputs)])
+        return repr(
+            [self._settings, recording.from_folder, recording.fault, *map(_version, inputs)]
+        )
 
     def has(self, stamp: str, output: Path) -> bool:
-        return _digest(stamp, output) in self._lines
+        return _digest(stamp, output) in self._digests
+
+    def wrote(self, path: Path) -> bool:
+        """Whether the file is a result, and nobody has changed it since."""
+        return bool(self._digests) and _digest("", path) in self._digests
 
     def add(self, stamp: str, output: Path) -> None:
         with suppress(OSError), (self.folder / NAME).open("ab") as file:
-            file.write(_digest(stamp, output) + b"\n")
+            file.write(b"%b %b\n" % (_digest(stamp, output), _digest("", output)))
 
     @cached_property
-    def _lines(self) -> set[bytes]:
+    def _digests(self) -> set[bytes]:
         with suppress(OSError):
             return set((self.folder / NAME).read_bytes().split())
         return set()
@@ -50,7 +57,7 @@ def _version(path: Path) -> object:
 
 def _digest(stamp: str, output: Path) -> bytes:
     return (
-        hashlib.sha256(ascii([stamp, _version(output.absolute())]).encode())
+        hashlib.sha256(ascii([stamp, _version(Path(os.path.realpath(output)))]).encode())
         .hexdigest()[:32]
         .encode()
     )

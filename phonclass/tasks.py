@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from math import isnan
 from typing import NamedTuple, Protocol
 
-from phonclass.inputs import about, read_steps
+from phonclass.errors import PhonclassError
+from phonclass.inputs import about, read_steps, read_steps_and_rate
 from phonclass.intervals import Interval
 from phonclass.io import CorpusOptions, Recording, read_annotation, read_phones
 from phonclass.io.output.tables import Cell
@@ -47,11 +48,15 @@ class Classify:
 
     def __call__(self, model: Model, recording: Recording, options: CorpusOptions) -> Found:
         stretch = self.start is not None or self.end is not None
+        steps, rate = read_steps_and_rate(model, recording, options)
         intervals = None
         if (recording.labelled or recording.fault) and not stretch:
-            intervals = read_annotation(recording, options).intervals
-        steps = read_steps(model, recording, options)
+            intervals = read_annotation(recording, options, (rate, steps.duration)).intervals
         if stretch:
+            if (self.start or 0.0) >= steps.duration:
+                raise PhonclassError(
+                    f"{recording.path}: ends at {steps.duration:g} s. Give an earlier --start."
+                )
             end = steps.duration if self.end is None else min(self.end, steps.duration)
             intervals = [Interval(self.start or 0.0, end, "")]
         with about(recording.path):

@@ -4,8 +4,9 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -40,12 +41,12 @@ def checkpoint() -> None:
 
 
 def in_order(
-    executor: Executor, work: Callable[[Item], Result], items: Iterable[Item], ahead: int
+    submit: Callable[[Item], Future[Result]], items: Iterable[Item], ahead: int
 ) -> Iterator[Result]:
     """Like `executor.map`, but never more than `ahead` items on, so memory stays bounded."""
     pending: deque[Future[Result]] = deque()
     for item in items:
-        pending.append(executor.submit(work, item))
+        pending.append(submit(item))
         if len(pending) > ahead:
             yield pending.popleft().result()
     while pending:
@@ -65,7 +66,7 @@ def threads(jobs: int | None) -> Iterator[Callable[..., Iterator[Any]]]:
     )
     with threadpool_limits(1):
         try:
-            yield lambda work, items: in_order(executor, work, items, 4 * count)
+            yield lambda work, items: in_order(partial(executor.submit, work), items, 4 * count)
         finally:
             abandoned.set()
             executor.shutdown(cancel_futures=True)

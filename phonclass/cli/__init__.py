@@ -21,6 +21,7 @@ from phonclass.cli import (
     train,
 )
 from phonclass.cli.command import as_command
+from phonclass.cli.help import PlainHelp
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -33,7 +34,8 @@ for _function in (
     *(inspect.inspect, train.train, classify.classify, track.track, segment.segment, align.align),
     *(evaluate.evaluate, audit.audit, plot.plot, quantize.quantize),
 ):
-    app.command()(as_command(_function))
+    _summary = str(_function.__doc__).splitlines()[0]
+    app.command(cls=PlainHelp, short_help=_summary)(as_command(_function))
 
 
 def _show_version(wanted: bool) -> None:

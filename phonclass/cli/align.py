@@ -21,6 +21,7 @@ def align(
         Path | None, Option(metavar="FILE", help="The same, read from a file of any name.")
     ] = None,
     batching: Batching,
+    loading: options.Loading,
     reading: Reading,
 ) -> None:
     """Find the times of a known string of phones.
@@ -36,17 +37,26 @@ def align(
     """
     if phones is not None and transcript is not None:
         raise typer.BadParameter("give it or --transcript, not both.", param_hint="--phones")
-    from phonclass.io import clean_label, load_label_map, read_transcript, refuse_overwrite
+    reading.refuse_only()
+    from phonclass.io import clean_label, load_label_map, read_transcript
     from phonclass.tasks import Align
 
-    model = options.load_model(model_path, batching.device)
+    model = loading.load(model_path)
     given = None if phones is None else [clean_label(each) for each in phones.split()]
     if transcript is not None:
-        refuse_overwrite([batching.output], [transcript])
         given = read_transcript(transcript, tier=reading.tier)
     string = None
     if given is not None:
         mapping = load_label_map(reading.label_map)
         string = tuple(new for each in given if (new := mapping.get(each, each)))
         model.bank.indices(string)  # An unknown phone is one error, not one for each file.
-    run_batch(model_path, model, Align(string), inputs, reading, batching, transcripts=True)
+    run_batch(
+        model_path,
+        model,
+        Align(string),
+        inputs,
+        reading,
+        batching,
+        transcripts=True,
+        also_read=transcript,
+    )

@@ -6,7 +6,7 @@ from typer import Option
 
 from phonclass.cli import options, terminal
 from phonclass.cli.options import Reading, Training
-from phonclass.cli.output import chosen_format, opened
+from phonclass.cli.output import check_folder, check_outputs, chosen_format, opened
 
 Format = Literal["table", "csv", "jsonl", "textgrid", "html"]
 
@@ -24,7 +24,9 @@ def audit(
             help="Only the N most suspect. [default: all; textgrid: 5%; html: 200]",
         ),
     ] = None,
-    folds: Annotated[int, Option(min=2, help="How many models share the judging.")] = 5,
+    folds: Annotated[
+        int, Option(min=2, metavar="K", help="How many models share the judging.")
+    ] = 5,
     output: Annotated[
         Path | None,
         Option("-o", "--output", metavar="PATH", help="A file; for textgrid, a folder."),
@@ -55,20 +57,21 @@ def audit(
 
     with terminal.progress_bar() as progress:
         corpus, settings = open_corpus(corpora, skip_bad, progress, keywords)
-        inputs = [*corpus.paths, *reading.files()]
         if output is not None and format_ == "textgrid":
-            batch.check_outputs(output, [each.recording for each in corpus.items], format_, inputs)
-        elif output is not None:
-            io.refuse_overwrite([output], inputs)
-            io.check_writable(output)
+            check_folder(output)
+            paths = [batch.output_path(output, each.recording, format_) for each in corpus.items]
+            io.protect_corpus(paths, corpora, corpus.options)
+        else:
+            check_outputs([output], corpora, reading)
         suspects = auditing.audit_corpus(corpus, settings, folds, jobs, progress)
     if output is not None and format_ == "textgrid":
         marked = suspects[: top or max(round(_SHARE_MARKED * len(suspects)), _LEAST_MARKED)]
         for recording, text in auditing.suspect_textgrids(corpus, marked):
             with io.atomic_write(batch.output_path(output, recording, format_)) as file:
                 file.write(text)
+        terminal.note(f"Marked {len(marked):,} suspects in {output}")
         return
-    with opened(output, inputs) as stream:
+    with opened(output) as stream:
         if format_ == "html":
             from phonclass.audit_page import audit_page
 

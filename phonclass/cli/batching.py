@@ -3,7 +3,7 @@
 import os
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
@@ -12,11 +12,12 @@ from typer import Option
 
 from phonclass import __version__
 from phonclass.cli import terminal
-from phonclass.cli.options import FORMAT_HELP, Device, FileReading, Jobs, SkipBad
-from phonclass.cli.output import chosen_format, opened
+from phonclass.cli.options import FORMAT_HELP, Jobs, Reading, SkipBad
+from phonclass.cli.output import check_folder, check_outputs, chosen_format, implied_format, opened
 
 if TYPE_CHECKING:
-    from phonclass.batch import Outcome
+    from phonclass.batch import Job, Outcome, Pool
+    from phonclass.journal import Journal
     from phonclass.model import Model
     from phonclass.tasks import Task
 
@@ -43,7 +44,6 @@ class Batching:
     cluster: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
     ] = None
-    device: Device = None
 
 
 def run_batch(
@@ -51,72 +51,105 @@ def run_batch(
     model: "Model",
     task: "Task",
     inputs: list[Path],
-    reading: FileReading,
+    reading: Reading,
     batching: Batching,
     transcripts: bool = False,
+    also_read: Path | None = None,
 ) -> None:
-    from phonclass import batch
-    from phonclass.io import find_recordings, load_label_map
+    from phonclass import batch, io
 
-    options = reading.options()
-    label_map = sorted(load_label_map(options.label_map).items())  # A bad one is one error.
-    recordings = find_recordings(inputs, options, transcripts=transcripts)
     output = None if batching.output in (None, "-") else Path(str(batching.output))
     format = chosen_format(batching.format, output, get_args(Format))
-    per_file = output is not None and (
-        output.is_dir()
-        or str(batching.output).endswith(("/", os.sep))
-        or (format in _ONE_RECORDING_EACH and (len(recordings) > 1 or inputs[0].is_dir()))
-        or (not output.suffix and (batching.resume or batching.cluster is not None))
-    )
-    if not per_file and (
-        batching.resume or (format in _ONE_RECORDING_EACH and len(recordings) > 1)
-    ):
-        raise typer.BadParameter("name a folder, to get a file for each input.", param_hint="-o")
     if batching.keep_tiers and format != "textgrid":
         raise typer.BadParameter("it needs --format textgrid.", param_hint="--keep-tiers")
-    if batching.cluster is None:
-        pool = batch.local_pool(batching.jobs)
-    elif Path("-") in inputs:
-        raise typer.BadParameter("workers cannot read standard input.", param_hint="--cluster")
-    else:
-        from phonclass.cluster import cluster_pool
+    folder = output if output and _is_folder(output, format, inputs, batching) else None
+    if batching.resume and folder is None:
+        raise typer.BadParameter("--resume needs a folder/ to look in.", param_hint="-o")
+    options = reading.options()
+    io.load_label_map(options.label_map)  # A bad one is one error, not one for each file.
+    job, pool = (
+        batch.Job(model, task, options, format, batching.keep_tiers),
+        _pool(inputs, batching),
+    )
 
-        pool = cluster_pool(batching.cluster)
-
-    job = batch.Job(model, task, options, format, batching.keep_tiers)
-    sources = [model_path, *reading.files()]
-    sources += [path for each in recordings for path in (each.path, each.label_path)]
-    if output is not None and per_file:
-        import hashlib
-
-        from phonclass.journal import Journal
-
-        batch.check_outputs(output, recordings, format, sources)
-        digest = hashlib.sha256(model_path.read_bytes()).hexdigest()
-        settings = __version__, digest, task, options, label_map, format, batching.keep_tiers
-        journal = Journal(output, hashlib.sha256(ascii(settings).encode()).hexdigest())
-        outcomes = batch.to_folder(job, recordings, pool, journal, batching.resume)
-        failures = _follow(outcomes, len(recordings), batching.skip_bad, show_bar=True)
-    else:
-        with opened(output, sources) as stream:
+    if folder is None:
+        recordings = io.find_recordings(inputs, options, transcripts=transcripts)
+        if format in _ONE_RECORDING_EACH and len(recordings) > 1:
+            raise typer.BadParameter(
+                f"name a folder/, since a {format} file holds one recording.", param_hint="-o"
+            )
+        check_outputs([output], inputs, reading, model_path, also_read)
+        with opened(output) as stream:
             outcomes = batch.to_stream(job, recordings, pool, stream)
             failures = _follow(outcomes, len(recordings), batching.skip_bad, not stream.isatty())
+    else:
+        check_folder(folder)
+        journal = _journal(folder, model_path, job)
+
+        def ours(path: Path) -> bool:
+            """Results in a folder such as `textgrids/` must not pass for the user's labels."""
+            return path.suffix == io.SUFFIXES[format] and journal.wrote(path)
+
+        recordings = io.find_recordings(inputs, options, transcripts=transcripts, ignore=ours)
+        paths = [batch.output_path(folder, each, format) for each in recordings]
+        io.protect_corpus(paths, inputs, options, [model_path, also_read], ours)
+        outcomes = batch.to_folder(job, recordings, pool, journal, batching.resume)
+        failures = _follow(outcomes, len(recordings), batching.skip_bad, show_bar=True)
     if failures and batching.skip_bad:
         terminal.say(f"Skipped {failures} bad file(s) of {len(recordings)}.")
     elif failures:
         terminal.fail(f"{failures} of {len(recordings)} files failed. The others are done.")
 
 
+def _is_folder(output: Path, format: str, inputs: list[Path], batching: Batching) -> bool:
+    if output.is_dir() or str(batching.output).endswith(("/", os.sep)):
+        return True
+    if format in _ONE_RECORDING_EACH and (len(inputs) > 1 or inputs[0].is_dir()):
+        return not implied_format(output) and output.suffix.lower() != ".txt"
+    return not output.suffix and (batching.resume or batching.cluster is not None)
+
+
+def _pool(inputs: list[Path], batching: Batching) -> "Pool":
+    from phonclass import batch
+
+    piped = any(str(each) == "-" or each.is_fifo() for each in inputs)
+    if batching.cluster is None:
+        return batch.this_thread if piped else batch.local_pool(batching.jobs)
+    if piped:
+        raise typer.BadParameter("workers cannot read a pipe.", param_hint="--cluster")
+    from phonclass.cluster import cluster_pool
+
+    return cluster_pool(batching.cluster)
+
+
+def _journal(folder: Path, model_path: Path, job: "Job") -> "Journal":
+    from hashlib import sha256
+
+    from phonclass.io import load_label_map
+    from phonclass.journal import Journal
+
+    # Globs choose which files are done, and change no result.
+    label_map = dict(sorted(load_label_map(job.options.label_map).items()))
+    options = replace(job.options, include=(), exclude=(), label_map=label_map)
+    model = sha256(model_path.read_bytes()).hexdigest()
+    settings = __version__, model, job.task, options, job.format, job.keep_tiers
+    return Journal(folder, sha256(ascii(settings).encode()).hexdigest())
+
+
 def _follow(outcomes: "Generator[Outcome]", count: int, skip_bad: bool, show_bar: bool) -> int:
     """Report each failure as it comes, and count them. If all fail, there is no result to keep."""
-    failures = 0
+    failures = resumed = 0
     with terminal.progress_bar(show_bar and count > 1) as progress, closing(outcomes):
         for outcome in outcomes:
             progress("Working", 1 / count)
+            resumed += outcome.resumed
             if outcome.error is not None:
                 failures += 1
                 terminal.say(f"{'Warning' if skip_bad else 'Error'}: {outcome.error}")
+    if resumed:
+        terminal.note(f"{resumed:,} of {count:,} files were up to date.")
     if failures == count:
+        if count > 1 or skip_bad:
+            terminal.fail("Every file failed, so there is no result.")
         raise typer.Exit(1)
     return failures

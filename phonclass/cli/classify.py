@@ -23,6 +23,7 @@ def classify(
     priors: options.PriorsText = None,
     engine: options.EngineOption = "compiled",
     batching: Batching,
+    loading: options.Loading,
     reading: Reading,
 ) -> None:
     """Name the phone of each labelled interval.
@@ -38,11 +39,10 @@ def classify(
     """
     if stop_at is not None and not 0 < stop_at < 1:
         raise typer.BadParameter("it must be between 0 and 1.", param_hint="--stop-at")
-    if end is not None and not (start or 0) < end:
-        raise typer.BadParameter("it must come after --start.", param_hint="--end")
+    options.check_stretch(start, end)
     from phonclass.tasks import Classify
 
-    model = options.load_model(model_path, batching.device)
+    model = loading.load(model_path)
     phones = model.decoder.answers
     shares = options.parse_priors(priors, phones)
     task = Classify(start, end, min(top, len(phones)), not no_context, shares, stop_at, engine)

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from phonclass.cli import options, terminal
 from phonclass.cli.options import Reading, ReportFormat, Training
-from phonclass.cli.output import chosen_format, files_of, opened
+from phonclass.cli.output import check_outputs, chosen_format, opened
 
 
 def evaluate(
@@ -35,7 +35,7 @@ def evaluate(
     reading: Reading,
     training: Training,
 ) -> None:
-    """Score a model against a corpus's labels, or cross-validate on the corpus.
+    """Score a model against a corpus's labels, or cross-validate.
 
     The options of `train` apply with --cross-validate. A speaker is a folder.
 
@@ -46,11 +46,12 @@ def evaluate(
     """
     from phonclass import evaluation
     from phonclass.cli.reports import evaluation_report
-    from phonclass.io import check_writable, refuse_overwrite
     from phonclass.model_file import is_model
 
+    as_json = chosen_format(format, output, get_args(ReportFormat)) == "json"
+    loading = options.Loading(training.device, training.encoder)
     if cross_validate is None:
-        if len(paths) < 2 or split or training != Training(device=training.device):
+        if len(paths) < 2 or split or training != Training(**vars(loading)):
             raise typer.BadParameter(
                 "give MODEL CORPUS, or --cross-validate K, which --split and the options of "
                 "`train` need."
@@ -60,18 +61,12 @@ def evaluate(
             "it trains its own models: name none.", param_hint="--cross-validate"
         )
     corpora = paths if cross_validate else paths[1:]
-    inputs = [
-        *paths,
-        *reading.files(),
-        *(files_of(corpora, reading.options()) if output or plot else []),
-    ]
+    check_outputs([output, plot], corpora, reading, paths[0])
     if plot is not None:
         from phonclass import plotting
 
         plotting.check_figure_path(plot)
-        refuse_overwrite([plot], inputs)
-        check_writable(plot)
-    with opened(output, inputs) as stream:
+    with opened(output) as stream:
         with terminal.progress_bar() as progress:
             shared = reading.keywords()
             shared |= {"context": not no_context, "skip_bad": skip_bad}
@@ -80,9 +75,8 @@ def evaluate(
                 shared |= training.keywords()
                 scores = evaluation.cross_validate(corpora, cross_validate, by=split, **shared)
             else:
-                model = options.load_model(paths[0], training.device)
+                model = loading.load(paths[0])
                 scores = evaluation.evaluate(model, corpora, **shared)
-        as_json = chosen_format(format, output, get_args(ReportFormat)) == "json"
         print(
             json.dumps(scores.to_dict(), indent=1) if as_json else evaluation_report(scores),
             file=stream,

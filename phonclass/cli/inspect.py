@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from phonclass.cli import options
 from phonclass.cli.options import Reading, ReportFormat
-from phonclass.cli.output import chosen_format, files_of, opened
+from phonclass.cli.output import check_outputs, chosen_format, opened
 
 
 def inspect(
@@ -29,19 +29,20 @@ def inspect(
     """
     from phonclass import inspection
     from phonclass.cli import reports
-    from phonclass.model_file import is_model
+    from phonclass.model_file import is_model, load
 
-    inputs: list[Path | None] = [*paths, *reading.files()]
-    if len(paths) == 1 and (is_model(paths[0]) or paths[0].suffix == ".model"):
-        model = options.load_model(paths[0])
+    as_json = chosen_format(format, output, get_args(ReportFormat)) == "json"
+    check_outputs([output], paths, reading)
+    if any(is_model(each) or each.suffix == ".model" for each in paths):
+        if len(paths) > 1:
+            raise typer.BadParameter("name one model, or else a corpus.", param_hint="PATH")
+        model = load(paths[0])
         facts = inspection.describe_model(model)
         report, broken = reports.model_report(model, facts), False
     else:
         facts = inspection.describe_corpus(paths, reading.options())
         report, broken = reports.corpus_report(facts), any(x["fatal"] for x in facts["problems"])
-        inputs += files_of(paths, reading.options()) if output else []
-    as_json = chosen_format(format, output, get_args(ReportFormat)) == "json"
-    with opened(output, inputs) as stream:
+    with opened(output) as stream:
         print(json.dumps(facts, indent=1) if as_json else report, file=stream, flush=True)
     if broken:
         raise typer.Exit(1)

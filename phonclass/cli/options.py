@@ -1,6 +1,7 @@
 """Options that several subcommands have."""
 
 from dataclasses import asdict, dataclass
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -40,7 +41,9 @@ Output = Annotated[
 ]
 FORMAT_HELP = "By the suffix of -o unless given; else a table on a terminal, and CSV in a pipe."
 Quiet = Annotated[bool, Option("-q", "--quiet", help="No progress or notes. Warnings still show.")]
-Jobs = Annotated[int | None, Option("-j", "--jobs", min=1, help="Cores to use; all unless given.")]
+Jobs = Annotated[
+    int | None, Option("-j", "--jobs", min=1, metavar="N", help="Cores to use; all unless given.")
+]
 SkipBad = Annotated[bool, Option("--skip-bad", help="Go on without bad files, and count them.")]
 NoContext = Annotated[
     bool, Option("--no-context", help="Judge each interval alone, without its neighbours.")
@@ -49,29 +52,56 @@ EngineOption = Annotated[
     Engine, Option(help="hmmlearn gives the same results by its own routines.")
 ]
 Device = Annotated[
-    str | None, Option(help="For the pretrained encoder: cpu, cuda, mps. A GPU if there is one.")
+    str | None,
+    Option(metavar="cpu|cuda|mps", help="For the pretrained encoder; a GPU if there is one."),
 ]
 Subsample = Annotated[
-    int | None, Option(min=1, help="waveform: keep every Nth sample. [default: 5]")
+    int | None, Option(min=1, metavar="N", help="waveform: keep every Nth sample. [default: 5]")
 ]
 Levels = Annotated[
     int | None,
-    Option(min=2, help="waveform: the levels (16). Files of symbols: how many symbols there are."),
+    Option(
+        min=2,
+        metavar="N",
+        help="waveform: the levels (16). Files of symbols: how many symbols there are.",
+    ),
 ]
 SampleRate = Annotated[
-    int | None, Option(metavar="HZ", help="waveform: the rate to resample to. [default: 10000]")
+    int | None,
+    Option(min=1, metavar="HZ", help="waveform: the rate to resample to. [default: 10000]"),
 ]
 Start = Annotated[float | None, Option(min=0, metavar="SECONDS", help="Where the stretch begins.")]
 End = Annotated[float | None, Option(min=0, metavar="SECONDS", help="Where the stretch ends.")]
 PriorsText = Annotated[
-    str | None, Option("--priors", help="learned, uniform, or weights such as ah=0.7,n=0.3.")
+    str | None,
+    Option("--priors", metavar="PRIORS", help="learned, uniform, or weights such as ah=0.7,n=0.3."),
 ]
+
+
+@dataclass
+class Loading:
+    device: Device = None
+    encoder: Annotated[
+        str | None,
+        Option(metavar="FOLDER", help="Where the pretrained encoder is, if it has moved."),
+    ] = None
+
+    def load(self, path: Path) -> "Model":
+        from phonclass.model_file import load
+
+        # A worker on a cluster has another working folder.
+        moved = self.encoder and Path(self.encoder).is_dir()
+        encoder = str(Path(str(self.encoder)).absolute()) if moved else self.encoder
+        return load(path, device=self.device, encoder=encoder)
 
 
 @dataclass
 class AudioReading:
     channel: Annotated[
-        int | None, Option(min=1, help="The channel to use, from 1. All are averaged unless given.")
+        int | None,
+        Option(
+            min=1, metavar="N", help="The channel to use, from 1. All are averaged unless given."
+        ),
     ] = None
     rate: Annotated[
         int | None, Option(min=1, metavar="HZ", help="The rate of raw 16-bit audio with no header.")
@@ -84,10 +114,6 @@ class AudioReading:
         from phonclass.corpus import split_options
 
         return split_options(self.keywords())[0]
-
-    def files(self) -> list[Path | None]:
-        """The files that these options name, which no output may replace."""
-        return []
 
 
 @dataclass
@@ -104,7 +130,10 @@ class FileReading(AudioReading):
 @dataclass
 class Reading(FileReading):
     tier: Annotated[
-        str | None, Option(help="A TextGrid tier's name, or its number from 1. [default: phones]")
+        str | None,
+        Option(
+            metavar="NAME", help="A TextGrid tier's name, or its number from 1. [default: phones]"
+        ),
     ] = None
     labels: Annotated[
         Path | None, Option(metavar="PATH", help="A folder of label files, or one file for all.")
@@ -118,8 +147,12 @@ class Reading(FileReading):
     ] = None
     only: Annotated[str | None, Option(metavar="ah,n", help="Use only these labels.")] = None
 
-    def files(self) -> list[Path | None]:
-        return [self.labels, Path(self.label_map) if self.label_map else None]
+    def refuse_only(self) -> None:
+        """For commands that pick no labelled intervals, on which `--only` would do nothing."""
+        if self.only is not None:
+            raise typer.BadParameter(
+                "give it to `train`: this command uses all the model's phones.", param_hint="--only"
+            )
 
 
 @dataclass
@@ -144,29 +177,41 @@ class Training:
     ] = False
     lookahead: Annotated[
         float | None,
-        Option(metavar="MS", help="spectral: later audio that a step may use. [default: 120]"),
+        Option(
+            min=0, metavar="MS", help="spectral: later audio that a step may use. [default: 120]"
+        ),
     ] = None
     sample_rate: SampleRate = None
     subsample: Subsample = None
     levels: Levels = None
     encoder: Annotated[
         str | None,
-        Option(help=f"pretrained: a Hugging Face name or a folder. [default: {DEFAULT_ENCODER}]"),
+        Option(
+            metavar="NAME",
+            help=f"pretrained: a Hugging Face name or a folder. [default: {DEFAULT_ENCODER}]",
+        ),
     ] = None
     layer: Annotated[
         int | None,
-        Option(min=1, help="pretrained: the layer; chosen on held-out data unless given."),
+        Option(
+            min=1, metavar="N", help="pretrained: the layer; chosen on held-out data unless given."
+        ),
     ] = None
     device: Device = None
     smoothing: Annotated[
-        float, Option(help="The pseudo-count that keeps every probability positive.")
+        float,
+        Option(metavar="COUNT", help="The pseudo-count that keeps every probability positive."),
     ] = Settings.smoothing
-    iterations: Annotated[int, Option(min=1, help="The most of Baum-Welch.")] = Settings.iterations
-    restarts: Annotated[int, Option(min=1, help="Random starts of an ergodic model.")] = (
-        Settings.restarts
-    )
+    iterations: Annotated[
+        int, Option(min=1, metavar="N", help="The cap on Baum-Welch's iterations.")
+    ] = Settings.iterations
+    restarts: Annotated[
+        int, Option(min=1, metavar="N", help="Random starts of an ergodic model.")
+    ] = Settings.restarts
     engine: EngineOption = Settings.engine
-    seed: Annotated[int, Option(min=0, help="The same seed gives the same model.")] = Settings.seed
+    seed: Annotated[int, Option(min=0, metavar="N", help="The same seed gives the same model.")] = (
+        Settings.seed
+    )
 
     def keywords(self) -> dict[str, Any]:
         given = asdict(self)
@@ -189,17 +234,21 @@ def by_phone(text: str, number: type, option: str, example: str) -> dict[str, An
         raise typer.BadParameter(f"{text!r} is not like {example}.", param_hint=option) from None
 
 
+def check_stretch(start: float | None, end: float | None) -> None:
+    if not (start or 0) < (inf if end is None else end):
+        raise typer.BadParameter("it must come before --end.", param_hint="--start")
+
+
 def parse_priors(text: str | None, phones: tuple[str, ...]) -> "PriorChoice":
     if text is None or text in ("learned", "uniform"):
         return text
     if "=" not in text:
-        text = ",".join(f"{phone}={x}" for phone, x in zip(phones, text.split(","), strict=False))
+        if len(numbers := text.split(",")) != len(phones):
+            raise typer.BadParameter(
+                f"give learned, uniform, ah=0.7,n=0.3, or {len(phones)} weights in order.",
+                param_hint="--priors",
+            )
+        text = ",".join(map("=".join, zip(phones, numbers, strict=True)))
     weights = by_phone(text, float, "--priors", "learned, uniform or ah=0.7,n=0.3")
     others = dict.fromkeys(phones, weights.pop(OTHERS)) if OTHERS in weights else {}
     return others | weights
-
-
-def load_model(path: Path, device: str | None = None) -> "Model":
-    from phonclass.model_file import load
-
-    return load(path, device=device)

@@ -1,13 +1,14 @@
 """Where results go, and in which format."""
 
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
-if TYPE_CHECKING:
-    from phonclass.io import CorpusOptions
+import typer
+
+from phonclass.cli.options import AudioReading
 
 _BY_SUFFIX = {
     ".csv": "csv",
@@ -21,33 +22,61 @@ _BY_SUFFIX = {
 }
 
 
+def implied_format(output: Path | None) -> str | None:
+    return None if output is None else _BY_SUFFIX.get(output.suffix.lower())
+
+
 def chosen_format(given: str | None, output: Path | None, choices: Collection[str]) -> str:
     if given is not None:
         return given
-    if output is not None and (implied := _BY_SUFFIX.get(output.suffix.lower())) in choices:
-        return str(implied)
-    on_terminal = output is None and sys.stdout.isatty()
+    if implied := implied_format(output):
+        if implied not in choices:
+            raise typer.BadParameter(
+                f"this command does not write {implied}. Its formats are {', '.join(choices)}.",
+                param_hint="-o",
+            )
+        return implied
+    on_terminal = _file(output) is None and sys.stdout.isatty()
     return "csv" if "csv" in choices and not on_terminal else "table"
 
 
+def check_outputs(
+    outputs: Iterable[Path | None],
+    paths: Sequence[Path],
+    reading: AudioReading,
+    *others: Path | None,
+) -> None:
+    """Before any long work: each file can be written, and is no input and no label file."""
+    from phonclass.io import check_writable, protect_corpus
+
+    files = list(filter(None, map(_file, outputs)))
+    protect_corpus(files, paths, reading.options(), others)
+    for file in files:
+        check_writable(file)
+
+
+def check_folder(folder: Path) -> None:
+    from phonclass.errors import PhonclassError
+    from phonclass.io import check_writable
+
+    if folder.exists() and not folder.is_dir():
+        raise PhonclassError(
+            f"{folder}: is a file, but each recording needs its own. Name a folder."
+        )
+    check_writable(folder / "...")
+
+
 @contextmanager
-def opened(output: Path | None, inputs: Iterable[Path | None]) -> Iterator[TextIO]:
-    """Standard output, or a file that appears only if all goes well and that is no input."""
-    if output is None or str(output) == "-":
+def opened(output: Path | None) -> Iterator[TextIO]:
+    """Standard output, or a file that appears only if all goes well."""
+    from phonclass.io import atomic_write
+
+    if (path := _file(output)) is None:
         yield sys.stdout
-        return
-    from phonclass.io import atomic_write, refuse_overwrite
-
-    refuse_overwrite([output], inputs)
-    with atomic_write(output) as file:
-        yield file
+    else:
+        with atomic_write(path) as file:
+            yield file
 
 
-def files_of(paths: Iterable[Path], options: "CorpusOptions") -> list[Path | None]:
-    """The recordings under `paths`, and their label files."""
-    from phonclass.errors import collected_warnings
-    from phonclass.io import find_recordings
-
-    with collected_warnings():  # The work itself will say them.
-        found = find_recordings(paths, options, transcripts=True)
-    return [path for each in found for path in (each.path, each.label_path)]
+def _file(output: Path | None) -> Path | None:
+    return None if str(output) == "-" else output

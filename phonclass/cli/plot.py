@@ -5,6 +5,7 @@ from typer import Option
 
 from phonclass.cli import options, terminal
 from phonclass.cli.options import Reading
+from phonclass.cli.output import check_outputs
 from phonclass.cli.track import Tracking
 from phonclass.errors import PhonclassError
 
@@ -22,32 +23,35 @@ def plot(
         bool, Option("--segments", help="Add the phones that `segment` finds.")
     ] = False,
     tracking: Tracking,
-    device: options.Device = None,
+    loading: options.Loading,
     reading: Reading,
 ) -> None:
-    """Draw a recording, its posteriors and its labels on one time axis.
+    """Draw a recording, its posteriors and its labels over time.
 
     \b
     Examples:
       phonclass plot my.model word.wav -o word.png
       phonclass plot my.model interview.wav --start 60 --end 63 --segments -o minute.pdf
     """
+    options.check_stretch(start, end)
     from phonclass import io, plotting
     from phonclass.inputs import about
 
     plotting.check_figure_path(output)
     if audio.is_dir():
         raise PhonclassError(f"{audio}: is a folder. Name one recording.")
-    model = options.load_model(model_path, device)
+    model = loading.load(model_path)
     (recording,) = io.find_recordings(audio, corpus := reading.options())
-    io.refuse_overwrite([output], [model_path, audio, recording.label_path, *reading.files()])
-    labelled = recording.labelled or recording.fault
-    intervals = io.read_annotation(recording, corpus).intervals if labelled else []
+    check_outputs([output], [audio], reading, model_path)
     samples, rate = (
         (io.read_symbols(audio), None)
         if recording.is_symbols
         else io.read_audio(audio, channel=corpus.channel, rate=corpus.rate)
     )
+    intervals = []
+    if recording.labelled or recording.fault:
+        heard = None if rate is None else (rate, len(samples) / rate)
+        intervals = io.read_annotation(recording, corpus, heard).intervals
     with about(audio):
         figure = plotting.plot(
             model,

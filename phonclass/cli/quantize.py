@@ -2,15 +2,15 @@ from pathlib import Path
 from typing import Annotated, get_args
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from phonclass.cli import options
 from phonclass.cli.options import AudioReading, TableFormat
-from phonclass.cli.output import chosen_format, opened
+from phonclass.cli.output import check_outputs, chosen_format, opened
 
 
 def quantize(
-    audio: options.AudioPath,
+    audio: Annotated[Path, Argument(metavar="AUDIO", help="A recording, or - for standard input.")],
     *,
     model_path: Annotated[
         Path | None, Option("--model", metavar="MODEL", help="Use this model's quantizer.")
@@ -20,10 +20,10 @@ def quantize(
     levels: options.Levels = None,
     output: options.Output = None,
     format: Annotated[TableFormat | None, Option(help=options.FORMAT_HELP)] = None,
-    device: options.Device = None,
+    loading: options.Loading,
     reading: AudioReading,
 ) -> None:
-    """Print the symbol of each step, by a model's quantizer or else by the paper's.
+    """Print each step's symbol, by a model's quantizer or the paper's.
 
     \b
     Examples:
@@ -38,11 +38,12 @@ def quantize(
     from phonclass.io import TableWriter, open_audio
     from phonclass.quantizers.waveform import WaveformQuantizer
 
-    model = None if model_path is None else options.load_model(model_path, device)
+    model = None if model_path is None else loading.load(model_path)
     quantizer = WaveformQuantizer(**settings) if model is None else model.quantizer
     format_ = chosen_format(format, output, get_args(TableFormat))
+    check_outputs([output], [audio], reading, model_path)
     with (
-        opened(output, [audio, model_path]) as stream,
+        opened(output) as stream,
         open_audio(audio, **reading.keywords()) as sound,
     ):
         quantizer.check_band(sound.rate, str(audio))

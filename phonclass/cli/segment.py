@@ -4,7 +4,12 @@ from phonclass.cli.options import Reading
 
 
 def segment(
-    model_path: options.ModelPath, inputs: options.Inputs, *, batching: Batching, reading: Reading
+    model_path: options.ModelPath,
+    inputs: options.Inputs,
+    *,
+    batching: Batching,
+    loading: options.Loading,
+    reading: Reading,
 ) -> None:
     """Find the phones and their boundaries, with no transcript.
 
@@ -16,7 +21,8 @@ def segment(
       phonclass segment my.model interview.wav -o interview.TextGrid
       phonclass segment my.model recordings/ --format textgrid -o segmented/ --resume
     """
+    reading.refuse_only()
     from phonclass.tasks import FindSegments
 
-    model = options.load_model(model_path, batching.device)
+    model = loading.load(model_path)
     run_batch(model_path, model, FindSegments(), inputs, reading, batching)

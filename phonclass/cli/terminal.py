@@ -2,12 +2,14 @@
 
 import io
 import logging
+import os
 import signal
 import sys
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import typer
@@ -25,6 +27,9 @@ _quiet = False
 def session(quiet: bool) -> Iterator[None]:
     global _quiet
     _quiet, said = quiet, set[str]()
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # Closed by the caller, as some service managers do.
+            setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
     for stream, errors in ((sys.stdout, "surrogateescape"), (sys.stderr, "backslashreplace")):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors=errors)

@@ -9,7 +9,7 @@ from typer import Option
 
 from phonclass.cli import options
 from phonclass.cli.options import AudioReading, TableFormat
-from phonclass.cli.output import chosen_format, opened
+from phonclass.cli.output import check_outputs, chosen_format, opened
 from phonclass.settings import Mode
 
 if TYPE_CHECKING:
@@ -29,7 +29,8 @@ class Tracking:
         ),
     ] = None
     floor: Annotated[
-        float | None, Option(min=0, help="The least posterior in the mode floor. [default: 0.001]")
+        float | None,
+        Option(min=0, metavar="P", help="The least posterior in the mode floor. [default: 0.001]"),
     ] = None
     priors: options.PriorsText = None
     lag: Annotated[
@@ -52,7 +53,7 @@ def track(
     ] = False,
     output: options.Output = None,
     format: Annotated[TableFormat | None, Option(help=options.FORMAT_HELP)] = None,
-    device: options.Device = None,
+    loading: options.Loading,
     reading: AudioReading,
 ) -> None:
     """Give each phone's posterior at every step, from a file or live.
@@ -70,10 +71,12 @@ def track(
     from phonclass.io import find_recordings, open_audio
     from phonclass.workers import threads
 
-    model = options.load_model(model_path, device)
+    format_ = chosen_format(format, output, get_args(TableFormat))
+    check_outputs([output], [audio], reading, model_path)
+    model = loading.load(model_path)
     settings, live = tracking.keywords(model), not audio.is_file()
     with ExitStack() as stack:
-        stream = stack.enter_context(opened(output, [audio, model_path]))
+        stream = stack.enter_context(opened(output))
         stack.enter_context(threads(1))
         blocks: Iterable[Any]
         if not live and (found := find_recordings(audio, reading.options())[0]).is_symbols:
@@ -90,7 +93,6 @@ def track(
 
                 show(posteriors.run(blocks))
             else:
-                format_ = chosen_format(format, output, get_args(TableFormat))
                 _write(posteriors.run(blocks), model.phones, stream, format_, changes)
 
 

@@ -1,10 +1,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
 
 from phonclass.cli import options, terminal
 from phonclass.cli.options import Reading, Training
+from phonclass.cli.output import check_outputs
 
 
 def train(
@@ -28,15 +29,15 @@ def train(
       phonclass train corpora/one/train -o one.model --quantizer waveform \\
           --only ah,n --states ah=12,n=17
     """
+    if str(output) == "-":
+        raise BadParameter("name a file for the model.", param_hint="-o")
     keywords = reading.keywords() | training.keywords()
     from phonclass.cli.reports import training_summary
-    from phonclass.io import check_writable, refuse_overwrite
     from phonclass.training import open_corpus, train_on
 
+    check_outputs([output], corpora, reading)
     with terminal.progress_bar() as progress:
         corpus, settings = open_corpus(corpora, skip_bad, progress, keywords)
-        refuse_overwrite([output], [*corpus.paths, *reading.files()])
-        check_writable(output)
         model = train_on(corpus, settings, jobs, progress)
     model.save(output)
     terminal.note(f"Wrote {output}")

@@ -1,0 +1,84 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(
+            f"{command} c/a.flac --format csv -o {output}"
+            for command in (
+                *(f"{each} live.model" for each in ("classify", "segment", "align", "track")),
+                "quantize --model live.model",
+            )
+            for output in (
+                "c/a.flac",
+                "c/a.TextGrid",
+                "c/a.phn",
+                "c/lab/a.lab",
+                "live.model",
+                "link",
+            )
+        ),
+        *(
+            f"{command} c --exclude b -o {output}"
+            for command in (
+                "train",
+                "audit --format csv",
+                "inspect --format table",
+                "evaluate live.model --format table",
+                "classify live.model --format csv",
+            )
+            for output in ("c/a.TextGrid", "c/b.flac", "c/b.TextGrid", "c/bare.flac")
+        ),
+        "train c --label-map map.txt -o map.txt",
+        "train c --labels c/lab -o c/a.TextGrid",
+        "inspect live.model -o live.model",
+        "evaluate live.model c -o live.model",
+        "evaluate live.model c --plot link.png",
+        "plot live.model c/a.flac -o link.png",
+        "audit c --format textgrid -o c",
+        "segment live.model c --format textgrid -o c/",
+        "segment live.model c --format lab -o c/lab/",
+        "align live.model c/a.flac --transcript t/a.txt -o t/a.txt",
+        "align live.model c/a.flac --transcript t/a.txt --format audacity -o t/",
+    ],
+)
+def test_no_input_or_label_file_is_overwritten(run, contents, line):
+    for folder in ("c/lab", "t"):
+        Path(folder).mkdir()
+    Path("c/a.phn").write_text("1600 3200 w\n")
+    Path("c/lab/a.lab").write_text("1000000 2000000 w\n")
+    Path("t/a.txt").write_text("w ah n\n")
+    Path("map.txt").write_text("w v\n")
+    shutil.copy("c/a.flac", "c/bare.flac")
+    for link in ("link", "link.png"):
+        Path(link).symlink_to("c/a.flac")
+    before = contents()
+    assert "would overwrite" in run(line, 1).stderr
+    assert contents() == before
+
+
+def test_a_file_on_standard_input_is_an_input(spawn, wav):
+    Path("x.wav").write_bytes(wav)
+    with Path("x.wav").open("rb") as file:
+        assert b"would overwrite" in spawn("quantize - -o x.wav", stdin=file).communicate()[1]
+    assert Path("x.wav").read_bytes() == wav
+
+
+@pytest.mark.parametrize("line", ["track one.model", "quantize", "classify one.model"])
+@pytest.mark.parametrize("output", ["c/a.csv", "c/a.jsonl"])
+def test_a_table_beside_its_recording_can_be_written_again(run, line, output):
+    run(f"{line} c/a.flac -o {output}")
+    run(f"{line} c/a.flac -o {output}")
+
+
+def test_a_corrected_result_is_the_users_label_file(run):
+    Path("wav").mkdir()
+    shutil.copy("c/a.flac", "wav")
+    run(line := "segment live.model wav --format textgrid -o textgrids/ --resume")
+    assert "1 of 1 files were up to date" in run(line).stderr
+    shutil.copy("c/a.TextGrid", "textgrids")
+    assert "would overwrite" in run(line, 1).stderr
