@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -50,14 +50,17 @@ class Run(NamedTuple):
 class Bench:
     """The data that the command line names, and a folder that keeps trained models."""
 
-    def __init__(self, description: str | None, sections: Sequence[str]) -> None:
+    @staticmethod
+    def parser(description: str | None, sections: Sequence[str]) -> argparse.ArgumentParser:
         parser = argparse.ArgumentParser(description=description)
         parser.add_argument("--data", type=Path, required=True, help="holds timit/ and voxangeles/")
         parser.add_argument("--russian", type=Path, required=True, help="festvox-ru, unpacked")
         parser.add_argument("--work", type=Path, default=Path("build/benchmarks"))
         parser.add_argument("--only", nargs="+", choices=sections, default=sections)
-        given = parser.parse_args()
-        self.sections: Sequence[str] = given.only
+        return parser
+
+    def __init__(self, parser: argparse.ArgumentParser) -> None:
+        self.arguments = given = parser.parse_args()
         self.work: Path = given.work
         self.work.mkdir(parents=True, exist_ok=True)
         self.languages = sorted(given.data.glob("voxangeles/*/"))
@@ -66,6 +69,10 @@ class Bench:
         russian = sorted(given.russian.rglob("wav/*.wav"))
         self.russian = Split("Russian", Part(russian[:500], None), Part(russian[-120:], None))
         self.splits = self.timit, self.russian
+
+    def run(self, sections: Mapping[str, Callable[["Bench"], None]]) -> None:
+        for section in self.arguments.only:
+            sections[section](self)
 
     def model_path(self, split: Split, *options: object) -> Path:
         return self.work / f"{split.name}{''.join(map(str, options))}.model"

@@ -52,7 +52,9 @@ def changed_audio(bench: Bench) -> None:
         soundfile.write(path := bench.work / "changed.wav", samples, rate, "PCM_16")
         if suffix != ".wav":
             source, path = path, path.with_suffix(suffix)
-            subprocess.run(["ffmpeg", "-y", "-v", "error", "-i", source, path], check=True)
+            subprocess.run(
+                ["ffmpeg", "-nostdin", "-y", "-v", "error", "-i", source, path], check=True
+            )
         return phonclass.read_audio(path)
 
     def whole(change: Callable, shift: float = 0.0, **options: bool) -> Callable:
@@ -117,6 +119,4 @@ def field(bench: Bench) -> None:
 
 if __name__ == "__main__":
     sections = {"peers": peers, "changed": changed_audio, "field": field}
-    bench = Bench(__doc__, list(sections))
-    for section in bench.sections:
-        sections[section](bench)
+    Bench(Bench.parser(__doc__, list(sections))).run(sections)

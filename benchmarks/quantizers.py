@@ -75,6 +75,4 @@ def curves(bench: Bench) -> None:
 
 if __name__ == "__main__":
     sections = {"scores": scores, "speed": speed, "curves": curves}
-    bench = Bench(__doc__, list(sections))
-    for section in bench.sections:
-        sections[section](bench)
+    Bench(Bench.parser(__doc__, list(sections))).run(sections)

@@ -124,6 +124,4 @@ def long_files(bench: Bench) -> None:
 
 if __name__ == "__main__":
     sections = {"segment": segmenting, "track": tracking, "audit": auditing, "long": long_files}
-    bench = Bench(__doc__, list(sections))
-    for section in bench.sections:
-        sections[section](bench)
+    Bench(Bench.parser(__doc__, list(sections))).run(sections)

@@ -50,7 +50,8 @@ def audit_corpus(
     from phonclass.crossing import held_out_pieces
     from phonclass.preparation import prepare
 
-    prepared = prepare(corpus, settings, jobs, progress)
+    # A short training finds the same slips, and has less time to learn them by heart.
+    prepared = prepare(corpus, settings, jobs, progress)._replace(effort=0.25)
     # Not by speaker: a model that knows the voice is the better judge of its labels.
     unit: Unit = "file" if len(prepared.recordings) >= 2 * folds else "stretch"
     suspects = []

@@ -21,6 +21,8 @@ PATH_SCALE = 0.5
 #: The lags, in steps, for which the tracker's posteriors are calibrated. Others lie in between.
 LAGS = (0, 3, 10)
 _TYPICAL_STEPS = 8
+#: The best sharpness grows with the amount of training data to about this power.
+_SHARPNESS_BY_DATA = 0.4
 
 
 class IntervalWeights(NamedTuple):
@@ -59,6 +61,19 @@ class Calibration(NamedTuple):
         large = [*self.segment, *self.confidence]
         if min(powers) <= 0 or max(map(abs, small)) > 10 or max(map(abs, large)) > 1e4:
             raise PhonclassError("The calibration's weights are out of range.")
+
+    def for_more_data(self, ratio: float) -> "Calibration":
+        """For a model trained on `ratio` times the data of those that the weights were chosen with.
+
+        It is right more often without being any surer, so its posteriors need sharpening.
+        """
+        power = ratio**_SHARPNESS_BY_DATA
+        first, second, third = (each * power for each in self.track_sharpness)
+        return self._replace(
+            in_context=self.in_context._replace(sharpness=self.in_context.sharpness * power),
+            alone=self.alone._replace(sharpness=self.alone.sharpness * power),
+            track_sharpness=(first, second, third),
+        )
 
     def sharpness_at(self, lag: int) -> float:
         return float(np.interp(lag, LAGS, self.track_sharpness))

@@ -48,7 +48,7 @@ def fit(
     prepared: Prepared, pieces: Sequence[Piece], on_progress: Callable[[float], None]
 ) -> Fitted:
     """`on_progress` gets shares of the work as they are done."""
-    settings, source, dataset, _ = prepared
+    settings, source, dataset, _, effort = prepared
     phones = sorted({each.label for piece in pieces for each in piece.intervals})
     pause = dataset.pause if dataset.pause in phones else None
     bank_share, emissions = 1.0, None
@@ -57,7 +57,12 @@ def fit(
         data = _labelled(dataset, pieces, phones, pause)
         quantizer: Quantizer
         quantizer, emissions = learn(
-            source, data, settings.lookahead, settings.seed, lambda done: on_progress(0.95 * done)
+            source,
+            data,
+            settings.lookahead,
+            settings.seed,
+            effort,
+            lambda done: on_progress(0.95 * done),
         )
     else:
         quantizer = source

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from math import ceil
+from statistics import fmean
 from typing import Any
 
 from phonclass.calibration import Calibration
@@ -22,7 +23,7 @@ from phonclass.workers import Progress, checkpoint, no_progress, threads
 
 _FOLDS = 5
 #: Folds are held out in turn until so many intervals have been; and no fold need be larger.
-_ENOUGH_HELD_OUT, _LARGEST_FOLD = 1400, 4500
+_ENOUGH_HELD_OUT, _LARGEST_FOLD = 3000, 4500
 
 
 def train(
@@ -73,6 +74,9 @@ def train_prepared(prepared: Prepared, jobs: int | None, progress: Progress) -> 
             calibration = calibrate(folds, calibration)
         progress("Calibrating", 1)
     record = _record(prepared, whole, folds, calibration, unit if folds else "")
+    if folds:
+        held_out = fmean(sum(len(piece.intervals) for piece in part) for part in parts)
+        calibration = calibration.for_more_data(total / (total - held_out))
     if record.scarce:
         names = ", ".join(f"{each.phone} ({each.tokens})" for each in record.scarce)
         warn(f"Too little data, under {FEW_TOKENS} intervals, to learn these phones well: {names}.")

@@ -74,7 +74,8 @@ class Segmenter:
         for first in range(0, len(symbols), block):
             part = symbols[first : first + block]
             # The phones that ended at the last step are hypotheses too, and stay the last records.
-            live = np.append(links, np.arange(max(trail.used - self._phones, 0), trail.used))
+            last_ones = np.arange(max(trail.used - self._phones, 0), trail.used, dtype=np.float64)
+            live: Floats = np.append(links, last_ones)
             trail.make_room(len(part) * self._phones, live)
             links[:] = live[: links.size].reshape(links.shape)
             weights, hypotheses = (

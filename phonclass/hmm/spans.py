@@ -45,7 +45,7 @@ def _log_lengths(bank: Packed, lengths: Ints) -> Floats:
 
 
 def _score(bank: Packed, table: Floats, rows: Ints, spans: Ints, whole: bool) -> Floats:
-    scores = np.empty((len(spans), bank.phones))
+    scores: Floats = np.empty((len(spans), bank.phones))
     end = bank.exit if whole else np.ones_like(bank.exit)
     forward.score_spans(bank, forward.begin(bank), table, rows, spans, end, scores)
     return scores

@@ -11,14 +11,14 @@ from typing import Self
 import numpy as np
 
 from phonclass.compiling import kernel
-from phonclass.intervals import Ints
+from phonclass.intervals import Floats, Ints
 from phonclass.lanes import SINGLE_LANES, aligned_zeros, load, padded, splat, total
-from phonclass.quantizers.affine import PANEL, Frames
+from phonclass.quantizers.affine import PANEL, Affine, Frames
 from phonclass.quantizers.base import Arrays
 
 #: Distances are taken between posteriors to this power. A low one heeds the runners-up.
 POWER = 0.25
-_LLOYD_ITERATIONS = 6
+_LLOYD_ITERATIONS = 4
 _LEAST_IN_CELL = 8
 
 
@@ -83,13 +83,24 @@ class Codebook:
 
 
 def _k_means(points: Frames, cells: int, rng: np.random.Generator) -> Frames:
-    points = points / np.linalg.norm(points, axis=1, keepdims=True)
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
     centres = points[rng.choice(len(points), cells, replace=False)]
     for _ in range(_LLOYD_ITERATIONS):
-        members = (points @ centres.T).argmax(axis=1) == np.arange(len(centres))[:, None]
-        centres = members[members.any(axis=1)].astype(np.float32) @ points
+        nearest = Affine(centres.T)(points).argmax(axis=1)
+        sums = cell_sums(nearest, points, len(centres))
+        centres = sums[sums.any(axis=1)].astype(np.float32)
         centres /= np.linalg.norm(centres, axis=1, keepdims=True)
     return centres
+
+
+@kernel
+def cell_sums(cells: Ints, rows: Frames, count: int) -> Floats:
+    """For each of `count` cells, the sum of the rows that fall in it."""
+    sums = np.zeros((count, rows.shape[1]))
+    for row in range(len(rows)):
+        for column in range(rows.shape[1]):
+            sums[cells[row], column] += rows[row, column]
+    return sums
 
 
 def _in_whole_vectors(rows: Frames) -> Frames:

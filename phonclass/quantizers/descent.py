@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phonclass.compiling import kernel
-from phonclass.quantizers.affine import Frames
+from phonclass.quantizers.affine import Affine, Frames
 from phonclass.quantizers.examples import Examples
 
 
@@ -57,15 +57,15 @@ def descend(
         inputs += some(noise, inputs)
         values = [inputs]
         for layer in layers[:-1]:
-            values.append(values[-1] @ layer[:-1])
-            _rectify(values[-1], layer[-1], some(masks, values[-1]))
-        error = probabilities(values[-1] @ layers[-1][:-1] + layers[-1][-1])
+            values.append(Affine(layer[:-1], layer[-1], rectifies=True)(values[-1]))
+            values[-1] *= some(masks, values[-1])
+        error = probabilities(Affine(layers[-1][:-1], layers[-1][-1])(values[-1]))
         error[np.arange(len(targets)), targets] -= 1
         for depth in reversed(range(len(layers))):
-            np.matmul(values[depth].T, error, out=gradients[depth][:-1])
+            gradients[depth][:-1] = Affine(error)(values[depth].T)
             error.sum(axis=0, out=gradients[depth][-1])
             if depth:
-                error = error @ layers[depth][:-1].T
+                error = Affine(layers[depth][:-1].T)(error)
                 _pass_back(error, values[depth], boost)
         progress = (update - 0.5) / schedule.updates
         rate = schedule.learning_rate * min(progress / 0.05, (1 - progress) / 0.95)
@@ -80,13 +80,6 @@ def probabilities(logits: Frames) -> Frames:
     weights: Frames = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -25))
     weights /= weights.sum(axis=1, keepdims=True)
     return weights
-
-
-@kernel
-def _rectify(values: Frames, bias: Frames, mask: Frames) -> None:
-    for row in range(len(values)):
-        for unit in range(len(bias)):
-            values[row, unit] = max(values[row, unit] + bias[unit], np.float32(0)) * mask[row, unit]
 
 
 @kernel

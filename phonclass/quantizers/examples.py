@@ -27,7 +27,7 @@ _EDGE_STEPS = 2
 #: About one over the spread of each cue in speech.
 _CUE_SCALES = (8.0, 15.0, 1.5, 0.5)
 _ENCODER_NOISE = 1.0
-_VOICES, _VOICES_IN_BATCH = 512, 32
+_VOICES, _VOICES_IN_BATCH, _DAMAGES = 512, 32, 2048
 
 
 class Labelled(NamedTuple):
@@ -46,6 +46,7 @@ class Variation(NamedTuple):
     stretch: float  #: the most that log tempo changes
     gain: float  #: the spread of the level, in nats of power
     colour: float  #: the spread of each of the channel's first cepstra
+    damaged: float  #: the share of examples that lose their top bands or gain a noise floor
     clips: float  #: the share of examples that are cut out of their recording
     balance: float  #: 0 draws steps evenly, 1 draws parts of phones evenly
 
@@ -91,7 +92,9 @@ class Examples:
             columns = data.frames[self._steps[some], WIDTH:]
             self.discriminant = Discriminant.fit(columns, self._targets[some].astype(np.int64))
             self.width += self.discriminant.axes.shape[1]
-        self._voices = np.array([self._voice(band) @ self.basis for _ in range(_VOICES)])
+        self._hertz = np.geomspace(700 + LOWEST, 700 + band, BANDS + 2)[1:-1] - 700
+        self._voices = np.array([self._voice() @ self.basis for _ in range(_VOICES)])
+        self._errors, self._floors = self._damages()
         self._colours = variation.colour * _cosines(7)[:, 1:].T @ self.basis[:BANDS]
         tempos = np.exp(np.linspace(-variation.stretch, variation.stretch, 9))
         self._tempos = np.rint(np.outer(tempos, edges - 0.5) + 0.5).astype(np.int64)
@@ -111,6 +114,7 @@ class Examples:
         levels += self._variation.gain * rng.standard_normal(count, np.float32)
 
         pooled = pool(data.frames, steps, limits, levels, self._tempos, self.centre)
+        self._damage(pooled[: int(self._variation.damaged * count), :, :BANDS])
         voices = self._voices[rng.integers(_VOICES, size=_VOICES_IN_BATCH)]
         cepstra = pooled.reshape(_VOICES_IN_BATCH, -1, FEATURES) @ voices
         cepstra = cepstra.reshape(*pooled.shape[:2], -1)
@@ -142,10 +146,31 @@ class Examples:
         heard = heard.clip(limits[cut, :1], limits[cut, 1:] - 1)
         levels[cut] = self._data.frames[heard, ENERGY].max(axis=1, initial=QUIETEST)
 
-    def _voice(self, band: float) -> Frames:
+    def _damage(self, spectra: Frames) -> None:
+        start = self._rng.integers(_DAMAGES)
+        some = np.arange(start, start + len(spectra))
+        spectra += self._errors.take(some, axis=0, mode="wrap")
+        np.maximum(spectra, self._floors.take(some, axis=0, mode="wrap"), out=spectra)
+
+    def _damages(self) -> tuple[Frames, Frames]:
+        """What a low bit rate or sample rate adds to the bands, and the floors that noise sets."""
+        rng, each = self._rng, (_DAMAGES, 1, 1)
+        cutoffs = rng.triangular(3800, 5900, 6800, each)
+        losses = np.clip((self._hertz - cutoffs) / 60, 0, rng.uniform(4, 14, each))
+        # Coding noise adds a little to most bands, and leaves deep holes in a few of the high ones.
+        noise = rng.standard_normal((_DAMAGES, len(self._edges) - 1, BANDS))
+        coding = (self._hertz / 5000).clip(0.3, 1) * (
+            0.4 + 0.5 * noise + 4 * (noise + 1).clip(max=0)
+        )
+        slopes = rng.normal(0.5, 1, each) * np.linspace(-1, 1, BANDS)
+        noisy = rng.random(each) < 1 / 8
+        floors = np.where(noisy, rng.uniform(-DEPTH, -6, each) + slopes, -DEPTH)
+        return (~noisy * (coding - losses)).astype(np.float32), floors.astype(np.float32)
+
+    def _voice(self) -> Frames:
         """(features, features) a matrix that moves a frame's formants and its pitch."""
         rng, variation, bands = self._rng, self._variation, np.arange(BANDS)
-        hertz = np.geomspace(700 + LOWEST, 700 + band, BANDS + 2)[1:-1] - 700
+        hertz = self._hertz
         shift, local = rng.uniform(-1, 1) * variation.warp, rng.normal(0, variation.formants, 5)
         moved = hertz * np.exp(shift + np.interp(bands, np.linspace(0, BANDS - 1, 5), local))
         voice = np.eye(FEATURES, dtype=np.float32)

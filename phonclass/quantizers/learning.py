@@ -7,7 +7,8 @@ import numpy as np
 
 from phonclass.intervals import Floats
 from phonclass.quantizers import mel
-from phonclass.quantizers.codebook import Codebook
+from phonclass.quantizers.affine import in_chunks
+from phonclass.quantizers.codebook import Codebook, cell_sums
 from phonclass.quantizers.descent import Schedule, descend, probabilities
 from phonclass.quantizers.examples import Examples, Labelled, Variation
 from phonclass.quantizers.network import Network, perceptron, window_edges
@@ -49,6 +50,7 @@ def recipe_for(steps: int, phones: int, encoded: bool) -> Recipe:
         stretch=between(0.3, 0.1),
         gain=between(1.0, 0.6),
         colour=between(0.3, 0.15),
+        damaged=between(0.3, 0.25),
         clips=0.06,
         balance=between(0.3, 0.2),
     )
@@ -73,6 +75,7 @@ def learn(
     data: Labelled,
     lookahead: float | None,
     seed: int,
+    effort: float,
     on_progress: Callable[[float], None],
 ) -> Learned:
     """`on_progress` gets shares of the work as they are done, which add up to 1."""
@@ -82,18 +85,20 @@ def learn(
     )
     edges = window_edges(recipe.behind, min(recipe.ahead, steps_ahead(lookahead)))
     examples = Examples(data, edges, front.band, recipe.cepstra, recipe.variation, rng)
-    layers = descend(examples, recipe.schedule, rng, on_progress)
+    schedule = recipe.schedule._replace(updates=max(int(effort * recipe.schedule.updates), 60))
+    layers = descend(examples, schedule, rng, on_progress)
 
     # Varied examples leave the network about as unsure as new speech will.
     chunks = 1 + 24 * recipe.symbols // _CHUNK
     inputs = (examples.draw(_CHUNK)[0] for _ in range(chunks))
     forward, noise = perceptron(layers), recipe.schedule.noise
-    logits = [forward(x + noise * rng.standard_normal(x.shape, np.float32)) for x in inputs]
-    codebook = Codebook.fit(np.concatenate(logits), recipe.symbols, rng)
-    # Each centre counts as one more example, so that no cell is empty.
-    mass = probabilities(codebook.logits()).astype(np.float64)
-    for chunk in logits:
-        np.add.at(mass, codebook.symbols(chunk), probabilities(chunk).astype(np.float64))
+    logits = np.concatenate(
+        [forward(x + noise * rng.standard_normal(x.shape, np.float32)) for x in inputs]
+    )
+    codebook = Codebook.fit(logits, recipe.symbols, rng)
+    cells = in_chunks(codebook.symbols, logits)
+    mass = cell_sums(cells, in_chunks(probabilities, logits), len(codebook.centres))
+    mass += probabilities(codebook.logits())  # As one more example, so that no cell is empty.
     if examples.discriminant is not None:
         layers = examples.discriminant.absorbed_in(layers[0]), *layers[1:]
     network = Network(edges, examples.centre, examples.basis, layers)

@@ -1,6 +1,9 @@
 """Log-mel frames, with cues that the bands blur and the level of the loudest recent speech."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from phonclass.compiling import kernel
 from phonclass.intervals import Grid, Samples
@@ -83,7 +86,7 @@ class MelStage:
         tapered = np.zeros((len(windows), FFT_SIZE), np.float32)
         np.multiply(windows, _HANN, out=tapered[:, :WINDOW])
         # NumPy computes an unscaled transform in double precision, whatever it is given.
-        magnitudes = abs(np.fft.rfft(tapered, norm="ortho"))
+        magnitudes: NDArray[Any] = abs(np.fft.rfft(tapered, norm="ortho"))
         power = self._filters(magnitudes**2)
         frames = np.empty((len(windows), LEVEL), np.float32)
         frames[:, :BANDS], frames[:, ENERGY] = np.log(power), np.log(power.mean(axis=1))

@@ -10,7 +10,8 @@ from scipy.stats import lognorm
 
 from phonclass import PhonclassError
 from phonclass.hmm import aligning, segmenting
-from phonclass.hmm.paths import log_tables
+from phonclass.hmm.boundaries import RADIUS, expected_edges
+from phonclass.hmm.paths import Path, log_tables
 from phonclass.hmm.segmenting import Segmenter, SegmentWeights
 from phonclass.hmm.spans import SpanScorer, in_context
 from tests.oracles import path_probabilities, random_bank
@@ -153,3 +154,30 @@ def test_the_window_reaches_the_end_of_a_string_that_does_not_match(count):
 def test_more_phones_than_steps_is_an_error():
     with pytest.raises(PhonclassError, match="3 phones"):
         aligning.align(log_tables(sharp_bank()), np.ones(2, int), np.arange(3))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_boundaries_are_the_mean_over_all_nearby_placings(seed):
+    rng = np.random.default_rng(seed)
+    bank, symbols = random_bank(rng, (2, 1, 2), 4), rng.integers(4, size=10)
+    path, acoustic = (
+        Path(np.arange(3), np.array([[0, 2], [2, 8], [8, 10]])),
+        best_state_path(bank, symbols),
+    )
+    placings = [spans for spans in cuttings(10, 3) if abs(spans - path.spans).max() <= RADIUS]
+    weights = [
+        np.prod(
+            [
+                np.exp(0.3 * acoustic(phone, start, end))
+                * lognorm.pdf(end - start, spread, scale=np.exp(mean)) ** 0.5
+                for phone, ((start, end), (mean, spread)) in enumerate(
+                    zip(spans, bank.durations, strict=True)
+                )
+            ]
+        )
+        for spans in placings
+    ]
+    expected = np.average(placings, axis=0, weights=weights)
+    assert_allclose(
+        expected_edges(bank, log_tables(bank), symbols, path, 0.3, 0.5), [0, *expected[:, 1]]
+    )

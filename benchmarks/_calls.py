@@ -1,0 +1,57 @@
+"""`_calls.py COMMAND MODEL CORPUS RECORDING QUANTIZER`: print the seconds that the Python call
+behind a command takes, once imports and kernels are loaded and the model is open.
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import phonclass
+from phonclass import inspection, plotting
+from phonclass.io import CorpusOptions, find_recordings, read_annotation, read_phones
+
+command, model_path, corpus, recording, quantizer = sys.argv[1:]
+model = None if command in ("train", "audit") else phonclass.load(model_path)
+
+
+def each(call):
+    for found in find_recordings(corpus):
+        call(found, *phonclass.read_audio(found.path))
+
+
+def track() -> None:
+    samples, rate = phonclass.read_audio(recording)
+    blocks = (samples[at : at + 20 * rate] for at in range(0, len(samples), 20 * rate))
+    for _ in model.stream(rate, live=False).run(blocks):
+        pass
+
+
+def plot() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        figure = phonclass.plot(model, *phonclass.read_audio(recording))
+        plotting.save_figure(figure, Path(folder, "figure.png"))
+
+
+call = {
+    "train": lambda: phonclass.train(corpus, quantizer=quantizer),
+    "audit": lambda: phonclass.audit(corpus, quantizer=quantizer),
+    "inspect": lambda: inspection.describe_corpus(corpus, CorpusOptions()),
+    "evaluate": lambda: phonclass.evaluate(model, corpus),
+    "classify": lambda: each(
+        lambda x, *audio: model.classify(*audio, read_annotation(x).intervals)
+    ),
+    "segment": lambda: each(lambda _, *audio: model.segment(*audio)),
+    "align": lambda: each(lambda x, *audio: model.align(*audio, read_phones(x))),
+    "quantize": lambda: model.quantize(*phonclass.read_audio(recording)),
+    "track": track,
+    "plot": plot,
+}[command]
+
+# A short call is made twice, so that the second finds everything loaded.
+for _ in range(2):
+    began = time.perf_counter()
+    call()
+    if (seconds := time.perf_counter() - began) > 3:
+        break
+print(seconds)

@@ -1,0 +1,151 @@
+"""The first tests need no torch. The others need the extra `pretrained`, and the real encoder."""
+
+import os
+from importlib.util import find_spec
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import phonclass
+from phonclass import PhonclassError, read_audio
+from phonclass.quantizers import encoder, pretrained
+from phonclass.settings import DEFAULT_ENCODER
+from tests.conftest import CORPORA, PROMPT
+
+pytestmark = pytest.mark.filterwarnings("ignore::phonclass.PhonclassWarning")
+needs_extra = pytest.mark.skipif(
+    not find_spec("transformers") and not os.environ.get("PHONCLASS_TEST_EXTRAS"),
+    reason="needs the extra `pretrained`",
+)
+
+
+def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch):
+    monkeypatch.setattr(encoder, "find_spec", lambda name: None)
+    with pytest.raises(PhonclassError, match=r'pip install ".\[pretrained\]"'):
+        phonclass.train(CORPORA / "one" / "train", quantizer="pretrained")
+
+
+@pytest.mark.parametrize("seconds", [0.01, 14, 18.01, 61.3])
+def test_windows_leave_no_seam_and_drop_their_edges(seconds):
+    def encode(samples):
+        frames = samples[:: encoder.HOP, None].copy()
+        lengths.append(len(samples))
+        if samples[0] > 0:
+            frames[:10] = -1e6
+        if samples[-1] < ramp[-1]:
+            frames[-10:] = -1e6
+        return frames
+
+    ramp, lengths = np.arange(int(16_000 * seconds), dtype=np.float32), []
+    stage = pretrained.Windowed(encode, 1)
+    rows = np.concatenate([*map(stage.push, np.array_split(ramp, 7)), stage.flush()])
+    assert_allclose(rows[:, 0], ramp[:: encoder.HOP].repeat(2), rtol=1e-6)
+    assert max(lengths) <= 18 * 16_000
+
+
+@pytest.fixture(scope="module")
+def real(tmp_path_factory):
+    path = tmp_path_factory.mktemp("pretrained") / "real.model"
+    phonclass.train(CORPORA / "prompts" / "train", quantizer="pretrained").save(path)
+    return path
+
+
+@needs_extra
+def test_beats_the_spectral_quantizer_offline(real, prompts_model, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    model, test = phonclass.load(real), CORPORA / "prompts" / "test"
+    name, revision, _ = model.quantizer.front.identity
+    assert (name, len(revision)) == (DEFAULT_ENCODER, 40)
+    assert 2 < model.quantizer.front.encoder().depth < 11
+    ours, spectral = (phonclass.evaluate(each, test) for each in (model, prompts_model))
+    assert ours.accuracy > spectral.accuracy + 0.04
+    assert ours.phone_error_rate < spectral.phone_error_rate - 0.04
+    assert ours.boundaries.within_ms[20] > 0.85
+
+
+@needs_extra
+def test_a_long_recording_is_as_well_classified_as_its_parts(real):
+    model, audio, intervals, apart = phonclass.load(real), [], [], []
+    for path in sorted((CORPORA / "prompts" / "test").glob("*.flac")):
+        labels, offset = (
+            phonclass.read_labels(path.with_suffix(".TextGrid")),
+            sum(map(len, audio)) / 16e3,
+        )
+        audio.append(read_audio(path).samples)
+        apart += model.classify(audio[-1], 16_000, labels)
+        intervals += [(start + offset, end + offset, label) for start, end, label in labels]
+    joined = model.classify(np.concatenate(audio), 16_000, intervals)
+    whole, parts = (np.mean([x.label == x.reference for x in each]) for each in (joined, apart))
+    assert whole > parts - 0.04
+
+
+@needs_extra
+def test_a_file_can_be_tracked_but_not_a_live_stream(real):
+    model = phonclass.load(real)
+    assert len(model.track(*read_audio(PROMPT))) == 202
+    with pytest.raises(PhonclassError, match=r"not causal.*--quantizer spectral"):
+        model.stream(16_000)
+
+
+def tiny_encoder(folder, family, seed=0):
+    import torch
+    import transformers
+
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    config = transformers.AutoConfig.for_model(
+        family, num_hidden_layers=3, conv_dim=[8] * 7, **sizes
+    )
+    torch.manual_seed(seed)
+    (model := transformers.AutoModel.from_config(config).eval()).save_pretrained(folder)
+    return model
+
+
+@needs_extra
+@pytest.mark.parametrize("family", ["wav2vec2", "hubert", "wavlm"])
+def test_layers_equal_those_of_transformers(tmp_path, family):
+    import torch
+
+    model, samples = tiny_encoder(tmp_path, family), read_audio(PROMPT).samples[:16_000]
+    padded = np.pad((samples - samples.mean()) / samples.std(), 40)
+    with torch.inference_mode():
+        states = model(torch.from_numpy(padded)[None], output_hidden_states=True).hidden_states
+    found = encoder.Encoder(str(tmp_path), "cpu", depth=2)(samples)
+    assert abs(found - torch.cat(states[1:3]).numpy()).mean() < 0.03
+
+
+@needs_extra
+def test_cross_validation_encodes_each_file_once(tmp_path, monkeypatch):
+    tiny_encoder(tmp_path, "hubert")
+    calls, original = [], encoder.Encoder.__call__
+    monkeypatch.setattr(encoder.Encoder, "__call__", lambda *x: calls.append(1) or original(*x))
+    phonclass.cross_validate(CORPORA / "one", 2, quantizer="pretrained", encoder=str(tmp_path))
+    assert len(calls) == 22
+
+
+@needs_extra
+def test_weights_may_move_but_not_change(tmp_path):
+    folder, path, audio = tmp_path / "encoder", tmp_path / "my.model", read_audio(PROMPT)
+    tiny_encoder(folder, "wavlm")
+    model = phonclass.train(CORPORA / "one" / "train", quantizer="pretrained", encoder=str(folder))
+    model.save(path)
+    moved = phonclass.load(path, encoder=str(folder.rename(tmp_path / "moved")))
+    assert_array_equal(moved.quantize(*audio).symbols, model.quantize(*audio).symbols)
+    tiny_encoder(folder, "wavlm", seed=1)
+    with pytest.raises(PhonclassError, match="not those that the model was trained on"):
+        phonclass.load(path).quantize(*audio)
+
+
+@needs_extra
+def test_pickled_weights_other_models_and_absent_devices_are_refused(tmp_path):
+    tiny_encoder(tmp_path, "hubert")
+    with pytest.raises(PhonclassError, match="cannot use the device"):
+        encoder.Encoder(str(tmp_path), "cuda:99")
+    with pytest.raises(PhonclassError, match="no layer 4"):
+        encoder.Encoder(str(tmp_path), "cpu", depth=4)
+    (tmp_path / "config.json").write_text('{"model_type": "bert"}')
+    with pytest.raises(PhonclassError, match="not a wav2vec"):
+        encoder.Encoder(str(tmp_path), "cpu")
+    (tmp_path / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
+    with pytest.raises(PhonclassError, match="safetensors"):
+        encoder.Encoder(str(tmp_path), "cpu")

@@ -1,0 +1,109 @@
+import librosa
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import softmax
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from phonclass import read_audio
+from phonclass.quantizers import mel
+from phonclass.quantizers.affine import Affine
+from phonclass.quantizers.codebook import POWER, Codebook
+from phonclass.quantizers.descent import Schedule, descend
+from phonclass.quantizers.discriminant import Discriminant
+from phonclass.quantizers.network import perceptron
+from phonclass.quantizers.spectral import FrontEnd
+from tests.conftest import PROMPT
+
+
+def frames_of(samples):
+    return np.concatenate(list(FrontEnd.for_band(7600).stream(16_000).run([samples])))
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 1), (7, 33, 5), (25, 100, 70)])
+def test_affine_equals_numpy_and_treats_each_row_alike(shape):
+    rng = np.random.default_rng(0)
+    rows, weights, bias = (
+        rng.standard_normal(x, np.float32) for x in (shape[:2], shape[1:], shape[2])
+    )
+    affine = Affine(weights, bias)
+    assert_allclose(affine(rows), rows @ weights + bias, atol=1e-4)
+    assert_array_equal(affine(rows), [affine(row[None])[0] for row in rows])
+    assert_array_equal(Affine(weights.T.copy().T, bias)(rows.T.copy().T), affine(rows))
+    assert_array_equal(Affine(weights, bias, rectifies=True)(rows), affine(rows).clip(0))
+
+
+def test_bands_equal_librosas():
+    samples, rate = read_audio(PROMPT)
+    emphasized = librosa.effects.preemphasis(samples)
+    window = np.pad(np.hanning(402)[1:-1], (0, 112))
+    power = (
+        abs(librosa.stft(emphasized, n_fft=512, hop_length=160, window=window, center=False)) ** 2
+    )
+    filters = librosa.filters.mel(
+        sr=rate, n_fft=512, n_mels=40, fmin=60, fmax=7600, htk=True, norm=1
+    )
+    expected = np.log(filters @ power / 512).T
+    assert_allclose(frames_of(samples)[11:150, : mel.BANDS], expected[10:149], atol=0.01)
+
+
+@pytest.mark.parametrize("pitch", [130, 220])
+def test_cues_find_the_pitch_and_tell_it_from_noise(pitch):
+    times = np.arange(8000) / 16_000
+    voiced = frames_of(sum(np.cos(2 * np.pi * pitch * k * times) for k in range(1, 30)) / 30)[5:-5]
+    noise = frames_of(np.random.default_rng(0).normal(size=8000))[5:-5]
+    found = 160 * np.exp(voiced[:, mel.PITCH] / voiced[:, mel.VOICING])
+    assert np.median(found) == pytest.approx(pitch, rel=0.03)
+    assert np.median(voiced[:, mel.VOICING]) > 2 * np.median(noise[:, mel.VOICING])
+
+
+@pytest.mark.parametrize(("count", "steps"), [(1, 1), (80, 1), (240, 1), (241, 2), (16_000, 100)])
+def test_every_step_lies_in_the_audio_and_silence_is_finite(count, steps):
+    frames = frames_of(np.zeros(count))
+    assert len(frames) == steps and np.isfinite(frames).all()
+
+
+def test_a_symbol_is_the_nearest_centre_of_the_likeliest_state():
+    rng = np.random.default_rng(0)
+    logits = 3 * rng.standard_normal((3000, 6), np.float32) - np.float32([0, 0, 0, 0, 0, 99])
+    codebook = Codebook.fit(logits, 60, rng)
+    owners = np.repeat(range(6), np.diff(codebook.groups))
+    likeness = softmax(logits, axis=1) ** POWER @ codebook.centres.T
+    likeness[owners != logits.argmax(axis=1)[:, None]] = -1
+    assert_array_equal(codebook.symbols(logits), likeness.argmax(axis=1))
+    assert 50 < len(codebook.centres) <= 61
+
+
+def test_descent_learns_known_posteriors_that_no_line_separates():
+    class Noisy:
+        width = n_targets = 2
+
+        def draw(self, count):
+            points = rng.standard_normal((count, 2), np.float32)
+            return points, ((points.prod(axis=1) > 0) ^ (rng.random(count) < 0.2)).astype(int)
+
+    rng = np.random.default_rng(0)
+    layers = descend(Noisy(), Schedule((32, 32), 1500, 128, 1e-2, 0.01, 0.05, 0), rng, float)
+    corners = np.float32([[1, 1], [-1, -1], [1, -1], [-1, 1]])
+    assert_allclose(
+        softmax(perceptron(layers)(corners), axis=1)[:, 1], [0.8, 0.8, 0.2, 0.2], atol=0.05
+    )
+
+
+def test_the_discriminant_agrees_with_scikit_learn_and_folds_into_a_layer(monkeypatch):
+    monkeypatch.setattr("phonclass.quantizers.discriminant.SHRINKAGE", 0.0)
+    rng = np.random.default_rng(0)
+    labels = np.arange(900) % 3 * 2
+    rows = (
+        (rng.normal(size=(900, 8)) + rng.normal(size=(5, 8))[labels] / 2) @ rng.normal(size=(8, 8))
+    ).astype("f4")
+    ours = Discriminant.fit(rows, labels)
+    assert_array_equal(
+        ours.classify(rows), LinearDiscriminantAnalysis().fit(rows, labels).predict(rows)
+    )
+    layer, own = rng.standard_normal((4, 5), np.float32), rows[:, :1]
+    assert_allclose(
+        perceptron((ours.absorbed_in(layer),))(np.hstack([own, rows])),
+        perceptron((layer,))(np.hstack([own, ours.project(rows)])),
+        atol=1e-3,
+    )

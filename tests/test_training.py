@@ -1,0 +1,159 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from numpy.testing import assert_allclose
+
+import phonclass
+from phonclass import PhonclassError, PhonclassWarning, read_audio, read_labels
+from tests.conftest import CORPORA, PROMPT
+
+ONE = CORPORA / "one" / "train"
+CASES = Path(__file__).parent / "cases" / "symbols"
+pytestmark = pytest.mark.filterwarnings("ignore::phonclass.PhonclassWarning")
+
+
+def write_recording(path, samples, intervals, rate=16_000):
+    path.parent.mkdir(exist_ok=True)
+    soundfile.write(path.with_suffix(".wav"), samples, rate)
+    path.with_suffix(".txt").write_text("".join(f"{a:f}\t{b:f}\t{x}\n" for a, b, x in intervals))
+
+
+def train_case(folder, name, **options):
+    case = json.loads((CASES / f"{name}.json").read_text())
+    for label, sequences in case["train"].items():
+        (folder / label).mkdir()
+        for number, sequence in enumerate(sequences):
+            (folder / label / f"{number}.sym").write_text(" ".join(map(str, sequence)))
+            (folder / label / f"{number}.lab").write_text(f"0.0 {len(sequence)}.0 {label}")
+    given = {"states": case.get("n_states"), "iterations": case.get("n_iter", 50)}
+    return case, phonclass.train(folder, levels=case["n_symbols"], **given, **options)
+
+
+@pytest.mark.parametrize("engine", ["compiled", "hmmlearn"])
+@pytest.mark.parametrize("topology", ["ergodic", "left-to-right"])
+@pytest.mark.parametrize("name", ["long_stream", "one_frame", "short_segments", "unseen_symbol"])
+def test_awkward_symbols_give_a_valid_model(tmp_path, name, topology, engine):
+    case, model = train_case(tmp_path, name, topology=topology, engine=engine)
+    for hmm in model.bank.hmms:
+        assert_allclose([hmm.transition.sum(axis=1), hmm.emission.sum(axis=1)], 1)
+        assert hmm.emission.min() > 0
+    symbols = case["test"] * case.get("repeat_test", 1)
+    posteriors = model.track(symbols, mode="fixed").posteriors
+    assert_allclose(posteriors.sum(axis=1), 1)
+    assert posteriors[-1].argmax() == 0 and model.classify(symbols)[0].label == "a"
+
+
+def test_the_iteration_cap_is_not_called_convergence(tmp_path):
+    (phone,) = train_case(tmp_path, "iteration_cap")[1].record.phones
+    assert (phone.iterations, phone.converged) == (1, False)
+
+
+def test_the_papers_models_are_positive_and_start_uniform_before_the_first_step(one_model):
+    assert [len(hmm.start) for hmm in one_model.bank.hmms] == [12, 17]
+    for hmm in one_model.bank.hmms:
+        assert min(hmm.transition.min(), hmm.emission.min()) > 0
+        assert_allclose(hmm.start, np.full(len(hmm.start), 1 / len(hmm.start)) @ hmm.transition)
+
+
+def test_both_engines_give_one_model():
+    options = {"quantizer": "waveform", "only": "ah,n", "states": 4, "restarts": 2, "iterations": 9}
+    ours, theirs = (phonclass.train(ONE, engine=x, **options) for x in ("compiled", "hmmlearn"))
+    for phone in ours.phones:
+        for table, expected in zip(ours.bank[phone], theirs.bank[phone], strict=True):
+            assert_allclose(table, expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("quantizer", ["waveform", "spectral"])
+def test_a_seed_gives_the_same_file_with_any_number_of_jobs(tmp_path, quantizer):
+    def saved(**options):
+        phonclass.train(ONE, quantizer=quantizer, states=3, **options).save(tmp_path / "a.model")
+        return (tmp_path / "a.model").read_bytes()
+
+    assert saved(jobs=1) == saved(jobs=2) != saved(seed=1)
+
+
+def test_supervised_training_is_counting_over_equal_parts():
+    model = phonclass.train(ONE, quantizer="waveform", only="n", states=2, method="supervised")
+    counts = np.full((2, 16), 0.03)
+    for path in ONE.glob("*.flac"):
+        start, end, _ = read_labels(path.with_suffix(".TextGrid"))[-1]
+        symbols = model.quantize(*read_audio(path)).symbols[round(2e3 * start) : round(2e3 * end)]
+        np.add.at(counts, ((np.arange(len(symbols)) >= len(symbols) // 2).astype(int), symbols), 1)
+    assert_allclose(model.bank["n"].emission, counts / counts.sum(axis=1, keepdims=True))
+
+
+def test_one_recording_with_odd_intervals_trains_and_names_the_scarce(tmp_path):
+    samples, intervals = np.zeros(16_000), [(0.2, 0.204, "blip"), (0.3, 0.9, "zeros")]
+    for path in sorted(ONE.glob("*.flac")):
+        offset = len(samples) / 16_000
+        intervals += [
+            (a + offset, b + offset, x) for a, b, x in read_labels(path.with_suffix(".TextGrid"))
+        ]
+        samples = np.append(samples, read_audio(path).samples)
+    write_recording(tmp_path / "long", samples, intervals)
+    with pytest.warns(PhonclassWarning, match=r"Too little data.*: blip \(1\), zeros \(1\)\."):
+        model = phonclass.train(tmp_path)
+    assert model.phones == ("", "ah", "blip", "n", "w", "zeros")
+    assert model.record.held_out_by == "stretch" and model.record.accuracy > 0.7
+
+
+def test_nothing_but_digital_silence_still_gives_finite_posteriors(tmp_path):
+    write_recording(tmp_path / "a", np.zeros(8000), [(0, 0.2, "a"), (0.2, 0.5, "b")], 8000)
+    model = phonclass.train(tmp_path)
+    assert model.record.accuracy is None and model.quantizer.band < 4000
+    assert np.isfinite(model.track(*read_audio(PROMPT)).posteriors).all()
+
+
+def test_speech_far_from_any_label_is_not_background(tmp_path):
+    write_recording(tmp_path / "a", np.tile(read_audio(PROMPT).samples, 20), [(0, 1, "a")])
+    background, _ = phonclass.train(tmp_path, quantizer="waveform", states=1).record.phones
+    assert background.steps == 1.5 * 2000
+
+
+@pytest.mark.parametrize(
+    ("options", "phones"),
+    [
+        ({}, ("", "ah", "n", "w")),
+        ({"background": False}, ("ah", "n", "w")),
+        ({"only": ["n"]}, ("n",)),
+        ({"label_map": {"w": None, "n": "m"}}, ("", "ah", "m")),
+    ],
+)
+def test_which_classes_are_learned(options, phones):
+    assert phonclass.train(ONE, quantizer="waveform", states=1, **options).phones == phones
+
+
+def test_every_bad_file_is_named_before_training_or_skipped(tmp_path):
+    corpus = shutil.copytree(ONE, tmp_path / "corpus")
+    first, second, *_ = sorted(corpus.glob("*.flac"))
+    first.write_bytes(b"")
+    second.with_suffix(".TextGrid").write_text("nonsense")
+    stages = set()
+    with pytest.raises(PhonclassError, match=f"(?s){first.stem}.*{second.stem}.*--skip-bad"):
+        phonclass.train(corpus, progress=lambda stage, share: stages.add(stage))
+    assert stages == {"Checking labels"}
+    with pytest.warns(PhonclassWarning, match="Skipped 2 bad"):
+        model = phonclass.train(corpus, quantizer="waveform", states=1, skip_bad=True)
+    assert model.record.recordings == 6
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"quantizer": "fourier"}, "no quantizer"),
+        ({"states": 10**6}, "1 to 256 states"),
+        ({"states": {"zz": 3}}, "'zz'"),
+        ({"lookahead": 30}, "look-ahead"),
+        ({"levels": 8}, "levels is for"),
+        ({"quantizer": "waveform", "levels": 10**9}, "symbols"),
+        ({"smoothing": 0}, "smoothing"),
+        ({"only": "zz"}, "No labelled interval"),
+    ],
+)
+def test_bad_settings_are_refused(options, cause):
+    with pytest.raises(PhonclassError, match=cause):
+        phonclass.train(ONE, **options)
