@@ -2,11 +2,13 @@
 
 import io
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from phonclass import forking
 from phonclass.errors import PhonclassError, collected_warnings, warn
 from phonclass.io import (
     SUFFIXES,
@@ -21,7 +23,7 @@ from phonclass.io.output.tables import Cell
 from phonclass.journal import Journal
 from phonclass.model import Model
 from phonclass.tasks import Task
-from phonclass.workers import threads
+from phonclass.workers import job_count, threads
 
 
 class Outcome(NamedTuple):
@@ -78,11 +80,21 @@ class Job:
 Pool = Callable[[Job], AbstractContextManager[Callable[[Iterable[Recording]], Iterator[Outcome]]]]
 
 
-def local_pool(jobs: int | None) -> Pool:
+def local_pool(jobs: int | None, recordings: int) -> Pool:
+    """Processes where there are enough recordings for them to pay, and else threads."""
+    count = job_count(jobs)
+
     @contextmanager
     def pool(job: Job) -> Iterator[Callable[[Iterable[Recording]], Iterator[Outcome]]]:
-        with threads(jobs) as mapper:
-            yield lambda recordings: mapper(job, recordings)
+        # torch does not survive a fork, and holds the interpreter's lock little anyway.
+        forks = forking.AVAILABLE and job.model.quantizer.name != "pretrained"
+        with threads(jobs) as mapper, ExitStack() as stack:
+            if forks and count > 1 and recordings >= 4 * count:
+                yield lambda some: stack.enter_context(
+                    closing(forking.forked_map(job, some, count))
+                )
+            else:
+                yield partial(mapper, job)
 
     return pool
 

@@ -34,6 +34,11 @@ def job_count(jobs: int | None) -> int:
     return jobs or (len(available(0)) if available else os.cpu_count() or 1)
 
 
+def heed(abandoned: object) -> None:
+    """Make this thread's checkpoints end its work once the event `abandoned` is set."""
+    _worker.abandoned = abandoned
+
+
 def checkpoint() -> None:
     """Long work calls this now and then, so that Ctrl-C or an error elsewhere ends it soon."""
     if (abandoned := getattr(_worker, "abandoned", None)) and abandoned.is_set():
@@ -61,9 +66,7 @@ def threads(jobs: int | None) -> Iterator[Callable[..., Iterator[Any]]]:
     the number of jobs.
     """
     count, abandoned = job_count(jobs), threading.Event()
-    executor = ThreadPoolExecutor(
-        count, initializer=setattr, initargs=(_worker, "abandoned", abandoned)
-    )
+    executor = ThreadPoolExecutor(count, initializer=heed, initargs=(abandoned,))
     with threadpool_limits(1):
         try:
             yield lambda work, items: in_order(partial(executor.submit, work), items, 4 * count)

@@ -3,6 +3,9 @@
 Nothing heavy is imported until a subcommand runs, so that `--help` is quick.
 """
 
+import atexit
+import gc
+import os
 from typing import Annotated
 
 import typer
@@ -62,4 +65,9 @@ def _root(
 
 
 def main() -> None:
+    # Searching the libraries' many objects for cycles, also at exit, is a third of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    # The jobs share out the cores, so BLAS need not start threads of its own.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     app(prog_name="phonclass")

@@ -69,7 +69,7 @@ def run_batch(
     io.load_label_map(options.label_map)  # A bad one is one error, not one for each file.
     job, pool = (
         batch.Job(model, task, options, format, batching.keep_tiers),
-        _pool(inputs, batching),
+        _pool(inputs, len(recordings), batching),
     )
 
     if folder is None:
@@ -109,12 +109,12 @@ def _is_folder(output: Path, format: str, inputs: list[Path], batching: Batching
     return not output.suffix and (batching.resume or batching.cluster is not None)
 
 
-def _pool(inputs: list[Path], batching: Batching) -> "Pool":
+def _pool(inputs: list[Path], recordings: int, batching: Batching) -> "Pool":
     from phonclass import batch
 
     piped = any(str(each) == "-" or each.is_fifo() for each in inputs)
     if batching.cluster is None:
-        return batch.this_thread if piped else batch.local_pool(batching.jobs)
+        return batch.this_thread if piped else batch.local_pool(batching.jobs, recordings)
     if piped:
         raise typer.BadParameter("workers cannot read a pipe.", param_hint="--cluster")
     from phonclass.cluster import cluster_pool

@@ -1,7 +1,7 @@
 """Each phone's posterior at every step, online and in constant memory."""
 
 from collections.abc import Mapping, Sequence
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -69,6 +69,19 @@ class Tracker:
         with np.errstate(divide="ignore"):
             self._log_priors = np.log(self.priors)
         self.reset()
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        """A copy's arrays lack the spare room that the kernels use, so they are made afresh."""
+        options = {name: saved[name] for name in ("priors", "mode", "engine", "lag", "scale")}
+        Tracker.__init__(self, saved["bank"], saved["floor"], **options)
+        for name in ("steps", "_latest", "_log_offset", "_predicted", "_waiting"):
+            setattr(self, name, saved[name])
+        self._filtered = aligned_zeros(*saved["_filtered"].shape)
+        pairs = zip(
+            (*self._state, self._filtered), (*saved["_state"], saved["_filtered"]), strict=True
+        )
+        for own, other in pairs:
+            own[:] = other
 
     @property
     def phones(self) -> tuple[str, ...]:

@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -153,3 +156,14 @@ def test_bad_symbols_are_refused(symbols):
 def test_bad_settings_are_refused(options):
     with pytest.raises(PhonclassError):
         Tracker(coins(0.5, 0.7), **options)
+
+
+@pytest.mark.parametrize("options", [{"floor": 0.01}, {"mode": "switching", "lag": 3}])
+def test_a_copy_goes_on_from_the_same_place(options):
+    rng = np.random.default_rng(0)
+    tracker, symbols = Tracker(random_bank(rng, (2, 5), 4), **options), rng.integers(4, size=50)
+    tracker.update(symbols)
+    twins = copy.deepcopy(tracker), pickle.loads(pickle.dumps(tracker))
+    expected = tracker.update(symbols)
+    for twin in twins:
+        assert_allclose(twin.update(symbols), expected)
