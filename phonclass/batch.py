@@ -1,10 +1,9 @@
 """Run a task on many recordings, and write the results to one stream or to a file for each."""
 
 import io
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -76,31 +75,34 @@ class Job:
         )
 
 
-#: Opens a pool of workers, and gives a function from recordings to their outcomes, in order.
-Pool = Callable[[Job], AbstractContextManager[Callable[[Iterable[Recording]], Iterator[Outcome]]]]
+#: Gives the outcomes of recordings, in order.
+Runner = Callable[[Sequence[Recording]], Iterator[Outcome]]
+#: Opens a pool of workers for a job.
+Pool = Callable[[Job], AbstractContextManager[Runner]]
 
 
-def local_pool(jobs: int | None, recordings: int) -> Pool:
+def local_pool(jobs: int | None) -> Pool:
     """Processes where there are enough recordings for them to pay, and else threads."""
     count = job_count(jobs)
 
     @contextmanager
-    def pool(job: Job) -> Iterator[Callable[[Iterable[Recording]], Iterator[Outcome]]]:
-        # torch does not survive a fork, and holds the interpreter's lock little anyway.
-        forks = forking.AVAILABLE and job.model.quantizer.name != "pretrained"
+    def pool(job: Job) -> Iterator[Runner]:
+        # torch does not survive a fork, and seldom holds the interpreter's lock anyway.
+        forks = forking.AVAILABLE and count > 1 and job.model.quantizer.name != "pretrained"
+
+        def run(recordings: Sequence[Recording]) -> Iterator[Outcome]:
+            if forks and len(recordings) >= 4 * count:
+                return stack.enter_context(closing(forking.forked_map(job, recordings, count)))
+            return mapper(job, recordings)
+
         with threads(jobs) as mapper, ExitStack() as stack:
-            if forks and count > 1 and recordings >= 4 * count:
-                yield lambda some: stack.enter_context(
-                    closing(forking.forked_map(job, some, count))
-                )
-            else:
-                yield partial(mapper, job)
+            yield run
 
     return pool
 
 
 @contextmanager
-def this_thread(job: Job) -> Iterator[Callable[[Iterable[Recording]], Iterator[Outcome]]]:
+def this_thread(job: Job) -> Iterator[Runner]:
     """The pool for pipes: Ctrl-C cannot reach another thread that waits on one."""
     with threads(1):
         yield lambda recordings: map(job, recordings)
@@ -128,7 +130,7 @@ def to_folder(
     done = {name for name, path in paths.items() if resume and journal.has(stamps[name], path)}
     yield from (Outcome(each, resumed=True) for each in recordings if each.name in done)
     with pool(job) as run:
-        for outcome in run(each for each in recordings if each.name not in done):
+        for outcome in run([each for each in recordings if each.name not in done]):
             if outcome.error is None:
                 text, path = io.StringIO(), paths[outcome.recording.name]
                 tabular = job.format in TABLE_FORMATS

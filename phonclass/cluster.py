@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -12,7 +12,7 @@ from secrets import token_hex
 
 from threadpoolctl import threadpool_limits
 
-from phonclass.batch import Job, Outcome, Pool
+from phonclass.batch import Job, Outcome, Pool, Runner
 from phonclass.errors import PhonclassError
 from phonclass.io import Recording
 from phonclass.io.corpus.label_map import load_label_map
@@ -48,7 +48,7 @@ def _work(name: str, recording: Recording) -> Outcome:
 
 def cluster_pool(address: str) -> Pool:
     @contextmanager
-    def pool(job: Job) -> Iterator[Callable[[Iterable[Recording]], Iterator[Outcome]]]:
+    def pool(job: Job) -> Iterator[Runner]:
         options = replace(job.options, label_map=dict(load_label_map(job.options.label_map)))
         name = f"phonclass-{token_hex(8)}"
         with _unlogged(), _connect(address) as client:

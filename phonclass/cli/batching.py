@@ -67,10 +67,8 @@ def run_batch(
         raise typer.BadParameter("--resume needs a folder/ to look in.", param_hint="-o")
     options = reading.options()
     io.load_label_map(options.label_map)  # A bad one is one error, not one for each file.
-    job, pool = (
-        batch.Job(model, task, options, format, batching.keep_tiers),
-        _pool(inputs, len(recordings), batching),
-    )
+    job = batch.Job(model, task, options, format, batching.keep_tiers)
+    pool = _pool(inputs, batching)
 
     if folder is None:
         recordings = io.find_recordings(inputs, options, transcripts=transcripts)
@@ -109,12 +107,12 @@ def _is_folder(output: Path, format: str, inputs: list[Path], batching: Batching
     return not output.suffix and (batching.resume or batching.cluster is not None)
 
 
-def _pool(inputs: list[Path], recordings: int, batching: Batching) -> "Pool":
+def _pool(inputs: list[Path], batching: Batching) -> "Pool":
     from phonclass import batch
 
     piped = any(str(each) == "-" or each.is_fifo() for each in inputs)
     if batching.cluster is None:
-        return batch.this_thread if piped else batch.local_pool(batching.jobs, recordings)
+        return batch.this_thread if piped else batch.local_pool(batching.jobs)
     if piped:
         raise typer.BadParameter("workers cannot read a pipe.", param_hint="--cluster")
     from phonclass.cluster import cluster_pool

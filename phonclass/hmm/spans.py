@@ -66,7 +66,7 @@ def in_context(scores: Floats, touching: NDArray[np.bool_], affinity: Floats) ->
     before, after = np.ones((2, *evidence.shape))
     _pass_messages(evidence, touching, affinity, before, 1)
     _pass_messages(evidence, touching, affinity.T.copy(), after, -1)
-    joint = before * evidence * after
+    joint: Floats = before * evidence * after
     joint /= joint.sum(axis=1, keepdims=True)
     return joint
 
