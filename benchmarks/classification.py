@@ -48,12 +48,13 @@ def peers(bench: Bench) -> None:
 
 
 def changed_audio(bench: Bench) -> None:
-    def saved(samples: np.ndarray, rate: int, suffix: str = ".wav") -> tuple[np.ndarray, int]:
+    def saved(samples: np.ndarray, rate: int, mp3: str = "") -> tuple[np.ndarray, int]:
         soundfile.write(path := bench.work / "changed.wav", samples, rate, "PCM_16")
-        if suffix != ".wav":
-            source, path = path, path.with_suffix(suffix)
+        if mp3:
+            source, path = path, path.with_suffix(".mp3")
             subprocess.run(
-                ["ffmpeg", "-nostdin", "-y", "-v", "error", "-i", source, path], check=True
+                ["ffmpeg", "-nostdin", "-y", "-v", "error", "-i", source, "-b:a", mp3, path],
+                check=True,
             )
         return phonclass.read_audio(path)
 
@@ -79,7 +80,9 @@ def changed_audio(bench: Bench) -> None:
         "as it is": whole(lambda x, rate: (x, rate)),
         "20 dB quieter, in 16 bits": whole(lambda x, rate: saved(x / 10, rate)),
         "at 44.1 kHz": whole(lambda x, rate: saved(soxr.resample(x, rate, 44_100), 44_100)),
-        "as MP3, by ffmpeg's defaults": whole(lambda x, rate: saved(x, rate, ".mp3")),
+        "as MP3, 64 kbit/s": whole(lambda x, rate: saved(x, rate, "64k")),
+        "as MP3, 32 kbit/s": whole(lambda x, rate: saved(x, rate, "32k")),
+        "as MP3, 24 kbit/s: ffmpeg's default": whole(lambda x, rate: saved(x, rate, "24k")),
         "after 10 s of digital silence": whole(
             lambda x, rate: (np.pad(x, (10 * rate, 0)), rate), 10
         ),

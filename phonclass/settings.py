@@ -46,7 +46,7 @@ class Settings:
     #: Random starts of an ergodic model. A left-to-right one starts from counts.
     restarts: int = 3
     seed: int = 0
-    #: Seconds of later audio that a step of `spectral` may depend on; 0.12 unless given.
+    #: The most seconds of later audio that a step of `spectral` depends on; 0.12 unless given.
     lookahead: float | None = None
     #: For `waveform`: 10,000 Hz, every 5th sample, and 16 levels unless given.
     sample_rate: int | None = None

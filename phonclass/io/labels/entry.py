@@ -37,7 +37,8 @@ def to_intervals(entry: Entry, path: StrPath, per_second: float) -> list[Interva
     rows: list[Row] = []
     points: list[int] = []
     cleaned = {text: clean_label(text) for text in set(map(itemgetter(2), entry.rows))}
-    for start, end, text, number in entry.rows:
+    for row in entry.rows:
+        start, end, text, number = row
         label = cleaned[text]
         if end < start:
             raise PhonclassError(
@@ -52,7 +53,8 @@ def to_intervals(entry: Entry, path: StrPath, per_second: float) -> list[Interva
         if label and end == start:
             points.append(number)
         elif label:
-            rows.append((start / per_second, end / per_second, label, number))
+            same = per_second == 1 and label == text  # A large file is not copied for nothing.
+            rows.append(row if same else (start / per_second, end / per_second, label, number))
     if points:
         warn(
             f"{path}: dropped {len(points)} label(s) of zero length, the first at "
@@ -77,4 +79,4 @@ def to_intervals(entry: Entry, path: StrPath, per_second: float) -> list[Interva
             f"{path}: {'; '.join(overlaps[:5])}{more}. "
             "Move the boundaries, or keep only one tier of labels in the file."
         )
-    return [Interval(start, end, label) for start, end, label, _ in rows]
+    return [tuple.__new__(Interval, row[:3]) for row in rows]  # Twice as quick as calling it.
