@@ -1,9 +1,11 @@
 """Counting, Baum–Welch and discriminative training, compared on held-out speech.
 
 Each bank classifies every interval alone, by its likelihoods and priors, so the scores are those of
-the HMMs without the durations and the context that a whole model adds.
+the HMMs without the durations and the context that a whole model adds. They learn from the
+smaller part of the prompts, which is quick and leaves the larger part to tell them apart.
 """
 
+import warnings
 from collections import defaultdict
 
 import numpy as np
@@ -16,6 +18,7 @@ from phonclass import Tracker, theory
 SCALE = 0.3
 
 folder = begin(__doc__)
+warnings.filterwarnings("ignore", "Too little data")
 corpus = CORPORA / "prompts"
 
 
@@ -45,8 +48,8 @@ def judge(bank, sequences):
 
 seen, unseen = {}, {}
 for name, method in (("supervised", "supervised"), ("Baum–Welch", "baum-welch")):
-    model = phonclass.train(corpus / "train", quantizer="spectral", method=method)
-    train, test = labelled_symbols(model, "train"), labelled_symbols(model, "test")
+    model = phonclass.train(corpus / "test", quantizer="spectral", method=method)
+    train, test = labelled_symbols(model, "test"), labelled_symbols(model, "train")
     seen[name], unseen[name] = judge(model.bank, train), judge(model.bank, test)
 bank = theory.fit_discriminative(model.bank, train, scale=SCALE)
 seen["hidden CRF"], unseen["hidden CRF"] = judge(bank, train), judge(bank, test)

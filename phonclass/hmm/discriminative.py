@@ -14,10 +14,9 @@ from numpy.typing import ArrayLike
 from phonclass.errors import PhonclassError
 from phonclass.hmm.bank import Bank, checked_symbols
 from phonclass.hmm.expectation import Batch
-from phonclass.hmm.exponential import softmax
 from phonclass.hmm.rates import check_bank
 from phonclass.hmm.sampling import check_count
-from phonclass.hmm.spans import SpanScorer
+from phonclass.hmm.spans import SpanScorer, softmax
 from phonclass.intervals import Floats
 
 Labelled = Mapping[str, Sequence[ArrayLike]]

@@ -15,6 +15,7 @@ from phonclass.compiling import kernel
 from phonclass.errors import PhonclassError
 from phonclass.hmm.bank import checked_symbols
 from phonclass.hmm.sampling import AnyHMM, check_count, checked_hmm
+from phonclass.hmm.spans import softmax
 from phonclass.intervals import Floats, Ints
 
 #: The most parameters for which the whole Hessian is built.
@@ -189,8 +190,8 @@ class ExponentialFamily:
         log_z = float(np.logaddexp.reduce(first) + shifts.sum())
         if not np.isfinite(log_z):
             raise PhonclassError("These parameters rule out every sequence.")
-        emission = np.broadcast_to(softmax(emissions), emission_shape)
-        return Tables(softmax(first), softmax(edges + futures[1:, None]), emission), log_z
+        emission = np.broadcast_to(_rows(emissions), emission_shape)
+        return Tables(_rows(first), _rows(edges + futures[1:, None]), emission), log_z
 
 
 def fit_positional(
@@ -217,15 +218,12 @@ def fit_positional(
     family = ExponentialFamily(length, n_states, n_symbols)
     counts = sequences * family.statistics(states=states, symbols=symbols) + smoothing
     with np.errstate(divide="ignore"):
-        return Tables(*map(softmax, family.tables(np.log(counts))))
+        return Tables(*map(_rows, family.tables(np.log(counts))))
 
 
-def softmax(logs: Floats) -> Floats:
+def _rows(logs: Floats) -> Floats:
     """Rows of probabilities from their unnormalized logarithms. A row of −∞ becomes uniform."""
-    logs = np.where(np.isneginf(logs).all(axis=-1, keepdims=True), 0.0, logs)
-    weights = np.exp(logs - logs.max(axis=-1, keepdims=True, initial=-np.inf))
-    shares: Floats = weights / weights.sum(axis=-1, keepdims=True)
-    return shares
+    return softmax(np.where(np.isneginf(logs).all(axis=-1, keepdims=True), 0.0, logs))
 
 
 def _marginals(chain: Tables) -> tuple[Floats, Tables]:

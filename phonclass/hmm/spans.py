@@ -52,7 +52,7 @@ def _score(bank: Packed, table: Floats, rows: Ints, spans: Ints, whole: bool) ->
 
 
 def softmax(scores: Floats) -> Floats:
-    weights: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    weights: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True, initial=-np.inf))
     weights /= weights.sum(axis=-1, keepdims=True)
     return weights
 
