@@ -29,7 +29,7 @@ def held_out_pieces(
     progress: Progress,
     intervals_only: bool = False,
 ) -> Iterator[HeldOut]:
-    """Each fold's weights are chosen on the other folds, so its own labels play no part at all."""
+    """Each fold's few weights are chosen on the other folds' answers, not on its own."""
     if by is not None:
         check_choice("way to split", by, get_args(Unit))
     if count < 2:

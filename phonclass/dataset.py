@@ -4,19 +4,22 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phonclass.errors import PhonclassError
-from phonclass.intervals import BACKGROUND, Grid, Interval, Ints
+from phonclass.intervals import BACKGROUND, GAP_MARGIN, Grid, Interval, Ints, runs
 
 Unit = Literal["speaker", "file", "stretch"]
 
 #: A recording is cut into pieces of about this many intervals, so one long file can be split too.
 _PIECE_INTERVALS = 200
 _LEAST_PIECES = 10
+#: A piece ends where more seconds than this are in no interval, since a decoder would hear them.
+_LONGEST_HOLE = 0.5
 _SILENCES = {
     BACKGROUND,
     "sil",
@@ -49,6 +52,16 @@ class Piece(NamedTuple):
     spans: Ints  #: of the intervals, from the piece's first step
     take: int
     speaker: str
+
+    def to_score(self) -> "Piece":
+        """Without the margin of a long gap at either end, which may hold speech."""
+
+        def margin(each: Interval) -> bool:
+            return each.label == BACKGROUND and each.end - each.start > GAP_MARGIN - 1e-6
+
+        own = slice(int(margin(self.intervals[0])), -1 if margin(self.intervals[-1]) else None)
+        intervals = self.intervals[own]
+        return self._replace(intervals=intervals, spans=self.spans[own]) if intervals else self
 
 
 @dataclass(frozen=True)
@@ -86,14 +99,20 @@ class Dataset:
     ) -> tuple[Unit, list[list[Piece]]]:
         """The unit that was kept whole, and the pieces in up to `count` even parts.
 
-        Unless given, that is the largest unit of which there are enough.
+        Unless given, it is the largest unit of which there are enough, none with most of the data.
         """
         keys: dict[Unit, list[Any]] = {
             "speaker": [piece.speaker for piece in self.pieces],
             "file": [piece.take for piece in self.pieces],
             "stretch": list(range(len(self.pieces))),
         }
-        enough = (unit for unit, each in keys.items() if len(set(each)) >= min(count, 3))
+        weights = [len(piece.intervals) for piece in self.pieces]
+        totals = {x: np.bincount(np.unique(keys[x], return_inverse=True)[1], weights) for x in keys}
+        enough = (
+            unit
+            for unit, each in totals.items()
+            if len(each) >= min(count, 3) and each.max() <= 2 / 3 * each.sum()
+        )
         unit = by or next(enough, "stretch")
         groups: dict[Any, list[Piece]] = {}
         for key, piece in zip(keys[unit], self.pieces, strict=True):
@@ -121,10 +140,13 @@ def _only_label(pieces: Sequence[Piece]) -> str | None:
 
 
 def _cut(take: Take, number: int, size: int) -> Iterable[Piece]:
-    spans, total = take.grid.spans(take.intervals, len(take.rows)), len(take.intervals)
-    count = max(round(total / size), 1)
-    for part in range(count):
-        own = slice(part * total // count, (part + 1) * total // count)
+    spans = take.grid.spans(take.intervals, len(take.rows))
+    parts: list[tuple[int, int]] = []
+    for run in runs(take.intervals, _LONGEST_HOLE):
+        total = run.stop - run.start
+        count = max(round(total / size), 1)
+        parts += pairwise(run.start + part * total // count for part in range(count + 1))
+    for own in starmap(slice, parts):
         # A margin gives the outer intervals their context.
         first = max(int(spans[own].min()) - 40, 0)
         rows = slice(first, min(int(spans[own].max()) + 40, len(take.rows)))
@@ -133,17 +155,10 @@ def _cut(take: Take, number: int, size: int) -> Iterable[Piece]:
 
 
 def _pause(pieces: Sequence[Piece]) -> str | None:
-    """The longest label named like silence, or else the one that recordings begin and end in."""
+    """The longest of the background and the labels named like silence."""
     time: Counter[str] = Counter()
     for piece in pieces:
         for each, (start, end) in zip(piece.intervals, piece.spans.tolist(), strict=True):
             if each.label.lower() in _SILENCES:
                 time[each.label] += end - start
-    if time:
-        return time.most_common(1)[0][0]
-    firsts = {piece.take: piece.intervals[0] for piece in reversed(pieces)}
-    lasts = {piece.take: piece.intervals[-1] for piece in pieces}
-    both = Counter(
-        a.label for take, a in firsts.items() if a != lasts[take] and a.label == lasts[take].label
-    )
-    return next((label for label, count in both.items() if count > len(firsts) / 2), None)
+    return time.most_common(1)[0][0] if time else None

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from phonclass.errors import PhonclassError
 from phonclass.intervals import Floats, Interval
+from phonclass.io import clean_label
 from phonclass.preparation import Sound, prepare_clips
 from phonclass.quantizers.base import check_rate, checked_samples
 from phonclass.settings import Method, QuantizerName, Settings, Topology
@@ -48,12 +49,18 @@ class PhoneClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Sequence[ArrayLike], y: ArrayLike) -> Self:
         check_rate(self.sample_rate)
         samples, labels = [checked_samples(clip) for clip in X], np.asarray(y)
-        if not samples or labels.shape != (len(samples),) or not all(map(str, labels)):
+        if not samples or labels.shape != (len(samples),) or not all(map(_phone, labels)):
             raise PhonclassError("Give at least one clip, and for each a label that is not empty.")
         clips = [
-            Sound([clip], self.sample_rate, [Interval(0, len(clip) / self.sample_rate, str(label))])
+            Sound(
+                [clip], self.sample_rate, [Interval(0, len(clip) / self.sample_rate, _phone(label))]
+            )
             for clip, label in zip(samples, labels, strict=True)
         ]
+        if len(set(map(_phone, labels))) < len(set(labels.tolist())):
+            raise PhonclassError(
+                "Some labels differ only in spaces or in Unicode form. Merge them."
+            )
         chosen = self.get_params()
         del chosen["sample_rate"], chosen["jobs"]
         prepared = prepare_clips(clips, Settings(**chosen))
@@ -64,10 +71,14 @@ class PhoneClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Sequence[ArrayLike]) -> Floats:
         check_is_fitted(self)
         rows = [self.model_.classify(clip, self.sample_rate).posteriors[0] for clip in X]
-        columns = self.model_.bank.indices(map(str, self.classes_))
+        columns = self.model_.bank.indices(map(_phone, self.classes_))
         return np.array(rows).reshape(-1, len(columns))[:, columns]
 
     def predict(self, X: Sequence[ArrayLike]) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(axis=1)
         labels: NDArray[Any] = self.classes_[best]
         return labels
+
+
+def _phone(label: object) -> str:
+    return clean_label(str(label))

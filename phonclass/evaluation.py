@@ -1,7 +1,7 @@
 """Score a model against a corpus's labels, or score the method by cross-validation."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from phonclass.dataset import Unit
 from phonclass.decoder import Decoder
 from phonclass.errors import PhonclassError, warn
 from phonclass.inputs import fingerprint, read_steps
-from phonclass.intervals import Floats, Interval, Steps
+from phonclass.intervals import LONG_GAP, Floats, Interval, Steps, runs
 from phonclass.metrics import Bin, Edits
 from phonclass.model import Model
 from phonclass.workers import Progress, no_progress, threads
@@ -153,7 +153,7 @@ def cross_validate(
 
 
 def _is_whole(corpus: Corpus) -> bool:
-    return not (corpus.options.only or corpus.items[0].recording.from_folder)
+    return not (corpus.options.only or any(each.from_folder for each, _ in corpus.items))
 
 
 def _judge(
@@ -164,10 +164,13 @@ def _judge(
     ranked = zip(references, answers.top(3), strict=True)
     edits = errors = None
     if whole:
-        edits = metrics.edits(references, decoder.phone_string(steps), decoder.pause)
+        parts = list(_labelled_parts(steps, intervals))
+        strings = [
+            ([each.label for each in run], decoder.phone_string(part)) for part, run in parts
+        ]
+        edits = Edits.total([metrics.edits(*pair, decoder.pause) for pair in strings])
         with suppress(PhonclassError):
-            starts = [each.start for each in decoder.align(steps, references)]
-            errors = metrics.boundary_errors(intervals, starts, decoder.pause)
+            errors = np.concatenate([_boundary_errors(decoder, *each) for each in parts])
     return _Outcome(
         list(zip(references, answers.labels, strict=True)),
         answers.posteriors.max(axis=1),
@@ -176,6 +179,26 @@ def _judge(
         edits,
         errors,
     )
+
+
+def _labelled_parts(
+    steps: Steps, intervals: Sequence[Interval]
+) -> Iterator[tuple[Steps, Sequence[Interval]]]:
+    """The recording without its long gaps, since nobody has said what is in them."""
+    count = len(steps.symbols)
+    for own in runs(intervals, LONG_GAP):
+        run = intervals[own]
+        first, end = steps.grid.spans(run, count)[[0, -1], [0, 1]].tolist()
+        if own.start == 0 and run[0].start - steps.grid.edge(0) <= LONG_GAP:
+            first = 0
+        if own.stop == len(intervals) and steps.duration - run[-1].end <= LONG_GAP:
+            end = count
+        yield steps.part(first, end), run
+
+
+def _boundary_errors(decoder: Decoder, steps: Steps, intervals: Sequence[Interval]) -> Floats:
+    starts = [each.start for each in decoder.align(steps, [each.label for each in intervals])]
+    return metrics.boundary_errors(intervals, starts, decoder.pause)
 
 
 def _summary(outcomes: Sequence[_Outcome]) -> Evaluation:

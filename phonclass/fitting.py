@@ -13,7 +13,7 @@ from phonclass.decoder import Decoder
 from phonclass.hmm.hmmlearn_bridge import Convergence
 from phonclass.hmm.segmenting import SegmentWeights
 from phonclass.hmm.training import HMMSettings, fit_bank
-from phonclass.intervals import Floats, Grid, Ints, Steps
+from phonclass.intervals import Floats, Ints, Steps
 from phonclass.preparation import Prepared
 from phonclass.quantizers.base import Quantizer
 from phonclass.quantizers.examples import PARTS, Labelled
@@ -104,9 +104,9 @@ def fit(
 
 def steps_of(dataset: Dataset, piece: Piece, quantizer: Quantizer) -> Steps:
     """The symbols of the stretch that a piece's intervals cover, without its margins."""
-    first, end = int(piece.spans.min()), int(piece.spans.max())
-    grid = Grid(piece.grid.first + first * piece.grid.step, piece.grid.step)
-    return Steps(_symbols(dataset, piece, quantizer)[first:end], grid, grid.edge(end - first))
+    symbols = _symbols(dataset, piece, quantizer)
+    whole = Steps(symbols, piece.grid, piece.grid.edge(len(symbols)))
+    return whole.part(int(piece.spans.min()), int(piece.spans.max()))
 
 
 def _symbols(dataset: Dataset, piece: Piece, quantizer: Quantizer) -> Ints:

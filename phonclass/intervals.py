@@ -1,6 +1,7 @@
 """Labelled stretches of time, and symbols on a grid of time. All times are in seconds."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,10 @@ BACKGROUND = ""
 
 #: Intervals that are closer than this touch: label files round their times.
 TOUCHING = 1e-3
+
+#: An unlabelled stretch longer than this may be speech that nobody got round to labelling. Only
+#: its margins are trained on as background, and none of it is scored.
+LONG_GAP, GAP_MARGIN = 4.5, 1.5
 
 
 class Interval(NamedTuple):
@@ -60,3 +65,16 @@ class Steps(NamedTuple):
     @property
     def times(self) -> Floats:
         return self.grid.times(len(self.symbols))
+
+    def part(self, first: int, end: int) -> "Steps":
+        """The steps from `first` up to `end`, at the same times."""
+        grid = Grid(self.grid.first + first * self.grid.step, self.grid.step)
+        duration = self.duration if end == len(self.symbols) else self.grid.edge(end)
+        return Steps(self.symbols[first:end], grid, duration)
+
+
+def runs(intervals: Sequence[Interval], gap: float) -> list[slice]:
+    """The stretches of intervals that lie no more than `gap` apart."""
+    pairs = enumerate(pairwise(intervals), 1)
+    cuts = [index for index, (before, after) in pairs if after.start - before.end > gap]
+    return [slice(*ends) for ends in pairwise([0, *cuts, len(intervals)])]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isclose, isfinite
+from numbers import Real
 from os import PathLike
 from typing import Literal
 
@@ -54,6 +55,11 @@ class Model:
         save(self, path)
 
     def quantize(self, samples: Signal, rate: float | None = None) -> Steps:
+        if rate is not None and not isinstance(rate, Real):
+            raise PhonclassError(
+                "The second argument is the sample rate. With symbols there is none, so name the "
+                "argument: intervals=... or phones=..."
+            )
         if isinstance(samples, Steps):
             if not isclose(samples.grid.step, self.quantizer.grid.step, rel_tol=1e-3):
                 raise PhonclassError(

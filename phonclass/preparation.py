@@ -16,8 +16,8 @@ from phonclass.dataset import Dataset, Take
 from phonclass.errors import PhonclassError, warn
 from phonclass.hmm.bank import check_size, checked_symbols
 from phonclass.inputs import about, blocks_of
-from phonclass.intervals import BACKGROUND, Interval
-from phonclass.io import Annotation, open_audio, read_symbols
+from phonclass.intervals import BACKGROUND, GAP_MARGIN, LONG_GAP, Interval
+from phonclass.io import Annotation, Recording, open_audio, read_symbols
 from phonclass.quantizers import mel
 from phonclass.quantizers.base import Quantizer
 from phonclass.quantizers.identity import IdentityQuantizer
@@ -25,10 +25,6 @@ from phonclass.quantizers.spectral import FrontEnd, steps_ahead
 from phonclass.quantizers.waveform import WaveformQuantizer
 from phonclass.settings import OTHERS, Settings
 from phonclass.workers import Progress, no_progress, threads
-
-#: Of a longer gap, only this many seconds at each end are background: the rest may be speech
-#: that nobody got round to labelling.
-_BACKGROUND_MARGIN = 1.5
 
 
 class Sound(NamedTuple):
@@ -82,7 +78,7 @@ def prepare(corpus: Corpus, settings: Settings, jobs: int | None, progress: Prog
     def read(item: Labelled) -> Take:
         with opened(item) as sound:
             rows = _rows(source, sound)
-        speaker = "" if item.recording.from_folder else item.recording.speaker
+        speaker = _speaker(item.recording)
         return Take(rows, source.grid, _with_background(item.annotation), speaker)
 
     kept: list[Labelled] = []
@@ -111,6 +107,11 @@ def prepare_clips(clips: Sequence[Sound], settings: Settings) -> Prepared:
     count = sum(len(clip.intervals) for clip in clips)
     with threads(1):
         return Prepared(settings, source, Dataset.of(takes, count), [])
+
+
+def _speaker(recording: Recording) -> str:
+    """Where a clip's folder is its class, the speaker is the folder above."""
+    return str(recording.path.parent.parent) if recording.from_folder else recording.speaker
 
 
 def _rows(source: FrontEnd | Quantizer, sound: Sound) -> np.ndarray:
@@ -155,7 +156,7 @@ def _prepare_symbols(
         if settings.levels is not None:
             with about(recording.path):
                 checked_symbols(steps.symbols, settings.levels)
-        speaker = "" if recording.from_folder else recording.speaker
+        speaker = _speaker(recording)
         return Take(
             steps.symbols, steps.grid, sorted(labels.intervals + labels.background), speaker
         )
@@ -187,11 +188,11 @@ def _check_phones(phones: set[str], settings: Settings) -> None:
 def _with_background(annotation: Annotation) -> list[Interval]:
     intervals = list(annotation.intervals)
     for gap in annotation.background:
-        if gap.end - gap.start <= 3 * _BACKGROUND_MARGIN:
+        if gap.end - gap.start <= LONG_GAP:
             intervals.append(gap)
             continue
         if gap.start > 0:
-            intervals.append(gap._replace(end=gap.start + _BACKGROUND_MARGIN))
+            intervals.append(gap._replace(end=gap.start + GAP_MARGIN))
         if gap.end < annotation.duration:
-            intervals.append(gap._replace(start=gap.end - _BACKGROUND_MARGIN))
+            intervals.append(gap._replace(start=gap.end - GAP_MARGIN))
     return sorted(intervals)

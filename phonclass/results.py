@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, overload
 
 import numpy as np
 
@@ -61,7 +61,13 @@ class Classification:
         rows = zip(self.intervals, self.labels, self.posteriors.max(axis=1).tolist(), strict=True)
         return (Answer(*interval, label, posterior) for interval, label, posterior in rows)
 
-    def __getitem__(self, index: int) -> Answer:
+    @overload
+    def __getitem__(self, index: int) -> Answer: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Answer]: ...
+    def __getitem__(self, index: int | slice) -> Answer | list[Answer]:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
         row = self.posteriors[index]
         return Answer(*self.intervals[index], self.phones[row.argmax()], float(row.max()))
 

@@ -60,6 +60,9 @@ class Settings:
     device: str | None = None
 
     def __post_init__(self) -> None:
+        for name, given in list(vars(self).items()):
+            if hasattr(given, "item"):  # A NumPy number is not fit for JSON.
+                object.__setattr__(self, name, given.item())
         for name, choices in (
             ("quantizer", QuantizerName),
             ("topology", Topology),

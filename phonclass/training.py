@@ -1,9 +1,10 @@
 """Train a model: fit it on everything, and calibrate it with models fitted on less."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from math import ceil
+from itertools import accumulate
 from statistics import fmean
 from typing import Any
 
@@ -63,8 +64,10 @@ def train_prepared(prepared: Prepared, jobs: int | None, progress: Progress) -> 
     dataset = prepared.dataset
     total = sum(len(piece.intervals) for piece in dataset.pieces)
     unit, parts = dataset.folds(max(_FOLDS, total // _LARGEST_FOLD), prepared.settings.seed)
-    parts = parts[: ceil(_ENOUGH_HELD_OUT * len(parts) / total)]
-    parts = [part for part in parts if has_phones(dataset.without(part))]
+    # A part says nothing if the rest has none of its phones.
+    parts = [part for part in parts if _phones(part) & _phones(dataset.without(part))]
+    sizes = [sum(len(piece.intervals) for piece in part) for part in parts]
+    parts = parts[: bisect_left(list(accumulate(sizes)), _ENOUGH_HELD_OUT) + 1]
     (whole, _), *others = fit_folds(prepared, [[], *parts], jobs, progress)
     folds = [fold for _, fold in others]
     calibration = whole.decoder.calibration
@@ -75,16 +78,16 @@ def train_prepared(prepared: Prepared, jobs: int | None, progress: Progress) -> 
         progress("Calibrating", 1)
     record = _record(prepared, whole, folds, calibration, unit if folds else "")
     if folds:
-        held_out = fmean(sum(len(piece.intervals) for piece in part) for part in parts)
-        calibration = calibration.for_more_data(total / (total - held_out))
+        ratio = total / (total - fmean(sizes[: len(parts)]))
+        calibration = calibration.for_more_data(min(ratio, 2))
     if record.scarce:
         names = ", ".join(f"{each.phone} ({each.tokens})" for each in record.scarce)
         warn(f"Too little data, under {FEW_TOKENS} intervals, to learn these phones well: {names}.")
     return Model(whole.quantizer, replace(whole.decoder, calibration=calibration), record)
 
 
-def has_phones(pieces: Sequence[Piece]) -> bool:
-    return any(each.label != BACKGROUND for piece in pieces for each in piece.intervals)
+def _phones(pieces: Sequence[Piece]) -> set[str]:
+    return {each.label for piece in pieces for each in piece.intervals} - {BACKGROUND}
 
 
 def fit_folds(
@@ -98,10 +101,10 @@ def fit_folds(
         progress("Training", share / len(parts))
 
     def hold_out(part: Sequence[Piece]) -> tuple[Fitted, Fold]:
-        if not has_phones(rest := dataset.without(part)):
+        if not _phones(rest := dataset.without(part)):
             raise PhonclassError("There is too little labelled data to hold any of it out.")
-        fitted = fit(prepared, rest, report)
-        pieces = [(steps_of(dataset, piece, fitted.quantizer), piece.intervals) for piece in part]
+        fitted, scored = fit(prepared, rest, report), map(Piece.to_score, part)
+        pieces = [(steps_of(dataset, piece, fitted.quantizer), piece.intervals) for piece in scored]
         return fitted, Fold(fitted.decoder, pieces)
 
     with threads(jobs) as mapper:

@@ -146,3 +146,11 @@ def test_an_interval_outside_the_audio_is_refused(one_model, interval):
 
 def test_every_public_name_is_there():
     assert all(getattr(phonclass, name).__name__ == name for name in phonclass.__all__)
+
+
+def test_steps_stand_in_for_samples_and_rate(one_model):
+    steps = one_model.quantize(*AUDIO)
+    answers = one_model.classify(steps, intervals=LABELS)
+    assert answers[1:3] == list(one_model.classify(*AUDIO, LABELS))[1:3]
+    with pytest.raises(PhonclassError, match="intervals="):
+        one_model.classify(steps, LABELS)

@@ -157,3 +157,53 @@ def test_every_bad_file_is_named_before_training_or_skipped(tmp_path):
 def test_bad_settings_are_refused(options, cause):
     with pytest.raises(PhonclassError, match=cause):
         phonclass.train(ONE, **options)
+
+
+def write_symbols(path, pairs, first=0.0):
+    """Intervals of two steps, a and b in turn, from `first` seconds on."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    rows = (f"{first + (step + 0.5) / 100:.6f},{step // 2 % 2}\n" for step in range(4 * pairs))
+    path.with_suffix(".csv").write_text("time,symbol\n" + "".join(rows))
+    labels = (
+        f"{first + x / 50:f} {first + (x + 1) / 50:f} {'ab'[x % 2]}\n" for x in range(2 * pairs)
+    )
+    path.with_suffix(".lab").write_text("".join(labels))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_speaker_with_most_of_the_data_is_not_held_out_whole(tmp_path, seed):
+    for speaker, pairs in (("a", 500), ("b", 3), ("c", 3)):
+        write_symbols(tmp_path / "corpus" / speaker / "x", pairs)
+    model = phonclass.train(tmp_path / "corpus", states=np.int64(1), seed=np.int64(seed))
+    model.save(tmp_path / "a.model")
+    record = phonclass.load(tmp_path / "a.model").record
+    assert (record.held_out_by, record.held_out) == ("stretch", 1012)
+
+
+def test_symbols_that_start_late_have_no_background_before_them(tmp_path):
+    write_symbols(tmp_path / "x", 10, first=100)
+    assert phonclass.train(tmp_path, states=1).phones == ("a", "b")
+
+
+@pytest.mark.parametrize(("speakers", "unit"), [("a", ""), ("abc", "speaker")])
+def test_class_folders_are_held_out_by_the_folder_above_or_not_at_all(tmp_path, speakers, unit):
+    for speaker in speakers:
+        for symbol, label in enumerate("xyz"):
+            (folder := tmp_path / speaker / label).mkdir(parents=True)
+            (folder / "clip.sym").write_text(f"{symbol} " * 20)
+    record = phonclass.train(tmp_path, states=1).record
+    assert (record.held_out_by, record.accuracy) == (unit, 1 if unit else None)
+
+
+def test_speech_that_nobody_labelled_is_neither_tuned_on_nor_scored(tmp_path):
+    chatter = np.tile(read_audio(PROMPT).samples, 3)
+    samples, intervals = np.zeros(0), []
+    for path in sorted(ONE.glob("*.flac")):
+        offset, labels = len(samples) / 16_000, read_labels(path.with_suffix(".TextGrid"))
+        intervals += [(start + offset, end + offset, label) for start, end, label in labels]
+        samples = np.concatenate([samples, read_audio(path).samples, chatter])
+    write_recording(tmp_path / "long", samples, intervals)
+    model = phonclass.train(tmp_path, background=False)
+    assert model.decoder.calibration.segment.penalty > -10
+    scores = phonclass.evaluate(model, tmp_path)
+    assert scores.phone_error_rate < 0.2 and scores.boundaries.within_ms[20] > 0.8

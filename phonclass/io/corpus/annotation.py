@@ -27,9 +27,10 @@ def read_annotation(
     `heard` is the audio's rate and duration, if it has been read already: a pipe gives them once.
     """
     options = options or CorpusOptions()
-    unit, overrun = options.label_unit, OVERRUN
+    unit, overrun, begin = options.label_unit, OVERRUN, 0.0
     if recording.is_symbols:
         rate, (_, grid, duration) = 0, read_symbols(recording.path)
+        begin = max(grid.edge(0), 0.0)
         if grid == COUNTING:
             unit = "seconds"  # Steps, that is.
         else:
@@ -53,7 +54,7 @@ def read_annotation(
         for start, end, label in found
         if (new := mapping.get(label, label)) and (not only or new in only)
     ]
-    background = _gaps(found, duration) if options.background and not only else []
+    background = _gaps(found, begin, duration) if options.background and not only else []
     return Annotation(intervals, background, duration, rate)
 
 
@@ -113,8 +114,8 @@ def _clip(
     ]
 
 
-def _gaps(intervals: list[Interval], duration: float) -> list[Interval]:
-    starts = [0.0, *(each.end for each in intervals)]
+def _gaps(intervals: list[Interval], begin: float, duration: float) -> list[Interval]:
+    starts = [begin, *(each.end for each in intervals)]
     ends = [*(each.start for each in intervals), duration]
     return [
         Interval(start, end, BACKGROUND)
