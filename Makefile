@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PHONCLASS := $(BIN)/phonclass
 DEMO := build/demo
-ONE := corpora/one/test/vm-toreply_1.flac
+ONE := corpora/one/test/screen-callee-options_1.flac
 PROMPT := corpora/prompts/test/vm-enter-num-to-call.flac
 RECIPES := $(filter-out recipes/_%,$(wildcard recipes/*.py))
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from phonclass.intervals import Interval
 from phonclass.io import format_intervals, read_labels
 
-SIZES = (10_000, 100_000)
+SIZES = (10_000, 100_000, 400_000)
 REPEATS = 5
 PHONES = ("a", "ʃ", "tʰ", "n", "iː", "s", "ə")
 
@@ -53,7 +53,8 @@ def main() -> None:
             ours.append(phonclass_seconds(path))
             praat = praat_seconds(path)
             print(f"{count:>10} {ours[-1]:>12.3f} {praat:>9.3f} {ours[-1] / praat:>6.1f}")
-    print(f"{SIZES[1] // SIZES[0]} times the intervals take {ours[1] / ours[0]:.1f} times as long.")
+    each = (f"{1e6 * seconds / count:.1f}" for seconds, count in zip(ours, SIZES, strict=True))
+    print(f"Microseconds for an interval: {', '.join(each)}")
 
 
 if __name__ == "__main__":
