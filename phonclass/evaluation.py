@@ -17,6 +17,7 @@ from phonclass.inputs import fingerprint, read_steps
 from phonclass.intervals import LONG_GAP, Floats, Interval, Steps, runs
 from phonclass.metrics import Bin, Edits
 from phonclass.model import Model
+from phonclass.plain import plain
 from phonclass.workers import Progress, no_progress, threads
 
 TOLERANCES_MS = (10, 20, 50)
@@ -70,12 +71,6 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, fit for JSON."""
-
-        def plain(value: Any) -> Any:
-            if isinstance(value, list):
-                return [plain(each) for each in value]
-            return value._asdict() if hasattr(value, "_asdict") else value
-
         scores = {name: plain(value) for name, value in asdict(self).items()}
         return scores | {"phone_error_rate": self.phone_error_rate}
 

@@ -22,6 +22,7 @@ from phonclass.decoder import Decoder
 from phonclass.errors import PhonclassError
 from phonclass.hmm.bank import Bank, PhoneHMM
 from phonclass.model import Model
+from phonclass.plain import plain
 from phonclass.quantizers import quantizer_class
 from phonclass.record import TrainingRecord
 
@@ -53,8 +54,8 @@ def save(model: Model, path: str | PathLike[str]) -> None:
         "quantizer_settings": settings,
         "phones": bank.phones,
         "pause": model.decoder.pause,
-        "calibration": _plain(model.decoder.calibration),
-        "training": _plain(model.record),
+        "calibration": plain(model.decoder.calibration),
+        "training": plain(model.record),
     }
     arrays = {f"quantizer/{name}": array for name, array in quantizer_arrays.items()}
     arrays |= {f"bank/{name}": getattr(bank, name) for name in ("priors", "bigram", "durations")}
@@ -179,15 +180,8 @@ def _build(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Mod
     )
 
 
-def _plain(value: Any) -> Any:
-    """Named tuples as JSON objects."""
-    if hasattr(value, "_asdict"):
-        return {name: _plain(field) for name, field in value._asdict().items()}
-    return [_plain(each) for each in value] if isinstance(value, list) else value
-
-
 def _typed(value: Any, hint: Any) -> Any:
-    """The way back from `_plain`, which checks each value against its annotation."""
+    """The way back from `plain`, which checks each value against its annotation."""
     origin, arguments = get_origin(hint), get_args(hint)
     if hasattr(hint, "_fields"):
         return hint(**{name: _typed(value[name], of) for name, of in get_type_hints(hint).items()})

@@ -1,0 +1,10 @@
+"""Named tuples as JSON wants them."""
+
+from typing import Any
+
+
+def plain(value: Any) -> Any:
+    """Named tuples become dictionaries, also inside each other and inside lists."""
+    if hasattr(value, "_asdict"):
+        return {name: plain(field) for name, field in value._asdict().items()}
+    return [plain(each) for each in value] if isinstance(value, list) else value
