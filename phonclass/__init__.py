@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from phonclass.results import Segment as Segment
     from phonclass.settings import Settings as Settings
     from phonclass.training import train as train
+    from phonclass.workers import limit_jobs as limit_jobs
 
 _HOMES = {
     "Answer": "results",
@@ -60,6 +61,7 @@ _HOMES = {
     "audit": "auditing",
     "cross_validate": "evaluation",
     "evaluate": "evaluation",
+    "limit_jobs": "workers",
     "load": "model_file",
     "plot": "plotting",
     "read_audio": "io",

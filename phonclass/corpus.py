@@ -15,7 +15,7 @@ from phonclass.io import (
     find_recordings,
     read_annotation,
 )
-from phonclass.workers import Progress, no_progress
+from phonclass.workers import Mapper, Progress, no_progress
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 Result = TypeVar("Result")
@@ -39,7 +39,7 @@ class Corpus:
         work: Callable[[Labelled], Result],
         stage: str,
         progress: Progress,
-        mapper: Callable[..., Iterator[Any]] = map,
+        mapper: Mapper = map,
     ) -> Iterator[tuple[Labelled, Result]]:
         """Do `work` on each recording. Bad ones are reported together, after the last."""
         return _surviving(work, self.items, self.skip_bad, stage, progress, mapper)
@@ -95,7 +95,7 @@ def _surviving(
     skip_bad: bool,
     stage: str,
     progress: Progress,
-    mapper: Callable[..., Iterator[Any]],
+    mapper: Mapper,
 ) -> Iterator[tuple[Any, Result]]:
     def attempt(item: Any) -> Result | PhonclassError:
         try:

@@ -3,13 +3,12 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
+from contextvars import copy_context
+from functools import cache, partial
 from typing import Any, TypeVar
-
-from threadpoolctl import threadpool_limits
 
 from phonclass.errors import PhonclassError
 
@@ -19,6 +18,9 @@ Result = TypeVar("Result")
 #: Told the name of a stage, and each share of it as that gets done.
 Progress = Callable[[str, float], None]
 
+#: Like `map`, with the results in order.
+Mapper = Callable[..., Iterator[Any]]
+
 _worker = threading.local()
 
 
@@ -27,9 +29,11 @@ def no_progress(stage: str, share: float) -> None:
 
 
 def job_count(jobs: int | None) -> int:
-    """All the cores that this process may use, unless given."""
+    """Unless given, as many as `limit_jobs` allows, or all the cores that this process may use."""
     if jobs is not None and jobs < 1:
         raise PhonclassError(f"The number of jobs must be at least 1, not {jobs}.")
+    if jobs is None and (crew := getattr(_worker, "crew", None)):
+        return int(crew.count)
     available = getattr(os, "sched_getaffinity", None)
     return jobs or (len(available(0)) if available else os.cpu_count() or 1)
 
@@ -58,18 +62,109 @@ def in_order(
         yield pending.popleft().result()
 
 
+class _Crew:
+    """Threads that each take an item of work, and that lend a hand with others' while idle."""
+
+    def __init__(self, count: int) -> None:
+        self.count, self.abandoned = count, threading.Event()
+        self.executor = ThreadPoolExecutor(count, initializer=self._enlist)
+        self.busy: set[object] = set()
+
+    def _enlist(self) -> None:
+        heed(self.abandoned)
+        _worker.crew, _worker.enlisted = self, True
+
+    def submit(self, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        def run() -> Result:
+            try:
+                return work(*arguments)
+            finally:
+                self.busy.discard(ticket)  # The callback comes only after the result has been taken.
+
+        self.busy.add(ticket := object())
+        future = self.executor.submit(run)
+        future.add_done_callback(lambda _: self.busy.discard(ticket))
+        return future
+
+
+@cache
+def _standing_crew() -> _Crew:
+    """For calls outside `threads`. Its threads start only once there is work to divide."""
+    return _Crew(job_count(None))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_standing_crew.cache_clear)
+
+
+def _crew() -> _Crew:
+    return getattr(_worker, "crew", None) or _standing_crew()
+
+
 @contextmanager
-def threads(jobs: int | None) -> Iterator[Callable[..., Iterator[Any]]]:
+def limit_jobs(jobs: int | None) -> Iterator[None]:
+    """Within this, what this thread asks of phonclass runs on `jobs` cores, not on all."""
+    earlier = dict(vars(_worker))
+    _worker.crew, _worker.enlisted = (crew := _Crew(job_count(jobs))), False
+    try:
+        yield
+    finally:
+        _worker.crew, _worker.enlisted = earlier.get("crew"), earlier.get("enlisted", False)
+        crew.abandoned.set()
+        crew.executor.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def threads(jobs: int | None) -> Iterator[Mapper]:
     """Gives a `map` that runs on threads, as the kernels and NumPy release the interpreter's lock.
 
     Each job gets one BLAS thread, so the cores are not oversubscribed and no result depends on
     the number of jobs.
     """
-    count, abandoned = job_count(jobs), threading.Event()
-    executor = ThreadPoolExecutor(count, initializer=heed, initargs=(abandoned,))
-    with threadpool_limits(1):
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1), limit_jobs(jobs):
+        crew = _crew()
+        yield lambda work, items: in_order(partial(crew.submit, work), items, 4 * crew.count)
+
+
+def hands() -> int:
+    """How many threads `divided` would have now: this one, and the idle ones."""
+    crew = _crew()
+    return max(crew.count - len(crew.busy) + getattr(_worker, "enlisted", False), 1)
+
+
+def divided(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`work` of each item, done in this thread and in any that are idle. It may be nested."""
+    results: list[Any] = [None] * len(items)
+    waiting = iter(range(len(items)))
+
+    def take() -> None:
         try:
-            yield lambda work, items: in_order(partial(executor.submit, work), items, 4 * count)
+            for number in waiting:
+                results[number] = work(items[number])
         finally:
-            abandoned.set()
-            executor.shutdown(cancel_futures=True)
+            deque(waiting, 0)  # After an error, no thread starts on another item.
+
+    crew = _crew()
+    helpers = [crew.submit(copy_context().run, take) for _ in range(min(hands(), len(items)) - 1)]
+    try:
+        take()
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return results
+
+
+def one_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`work` of each item in turn, done by an idle thread while the caller uses the one before."""
+    if hands() == 1:
+        yield from map(work, items)
+        return
+    crew, coming = _crew(), list[Future[Result]]()
+    for item in items:
+        done = [each.result() for each in coming]
+        coming = [crew.submit(copy_context().run, work, item)]
+        yield from done
+    yield from (each.result() for each in coming)

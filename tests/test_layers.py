@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parents[1] / "phonclass"
-LEAVES = {"compiling", "errors", "intervals", "lanes", "settings"}
+LEAVES = {"compiling", "errors", "intervals", "lanes", "settings", "workers"}
 
 
 def imported_by(paths):
