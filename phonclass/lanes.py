@@ -124,6 +124,15 @@ def _repeated(builder: Any, data: Any, offset: Any, count: Any) -> Any:
     return builder.load(result)
 
 
+def _gather(builder: Any, data: Any, offset: Any, indices: Any, first: Any) -> Any:
+    vector = _vector(data.type.pointee)(None)
+    for lane in range(vector.type.count):
+        index = builder.load(builder.gep(indices, [builder.add(first, first.type(lane))]))
+        value = builder.load(builder.gep(data, [builder.add(offset, index)]))
+        vector = builder.insert_element(vector, value, ir.IntType(32)(lane))
+    return vector
+
+
 def _if_above(builder: Any, left: Any, right: Any, yes: Any, no: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), yes, no)
 
@@ -142,13 +151,16 @@ load = _instruction(_load, 2)
 store = _instruction(_store, 3, lambda _: types.void)
 #: `repeated(array, offset, count)` fills the lanes with 1, 2 or 4 doubles; else it is `load`.
 repeated = _instruction(_repeated, 3)
+#: `gather(array, offset, indices, first)` takes the floats at `offset + indices[first:]`.
+gather = _instruction(_gather, 4)
 #: `splat(value)` and `spread(array, offset)` put one float in every lane.
 splat = _instruction(_splat, 1)
 spread = _instruction(_spread, 2)
 #: `if_above(a, b, yes, no)` and `maximum(a, b)` work lane by lane.
 if_above = _instruction(_if_above, 4)
 maximum = _instruction(lambda builder, x, y: _if_above(builder, x, y, x, y), 2)
-#: `least(a)` and `total(a)` give one float.
+#: `least(a)`, `greatest(a)` and `total(a)` give one float.
+greatest = _instruction(lambda builder, x: _reduce(builder, "fmax", x), 1, lambda dtype: dtype)
 least = _instruction(lambda builder, x: _reduce(builder, "fmin", x), 1, lambda dtype: dtype)
 total = _instruction(lambda builder, x: _reduce(builder, "fadd", x), 1, lambda dtype: dtype)
 

@@ -8,7 +8,7 @@ from phonclass.compiling import kernel
 from phonclass.errors import PhonclassError
 from phonclass.hmm.bank import Bank
 from phonclass.intervals import Floats, Ints
-from phonclass.lanes import padded
+from phonclass.lanes import aligned_zeros, padded
 
 #: Stands for log 0, so that sums and differences of scores stay numbers.
 IMPOSSIBLE = -1e30
@@ -38,7 +38,9 @@ def safe_log(probabilities: Floats) -> Floats:
 def log_tables(bank: Bank) -> LogTables:
     shape = bank.n_states, padded(len(bank.phones))
     sizes = (bank.n_symbols, *shape), (bank.n_states, *shape), shape, shape
-    tables = LogTables(*(np.full(size, IMPOSSIBLE) for size in sizes))
+    tables = LogTables(*(aligned_zeros(*size) for size in sizes))
+    for table in tables:
+        table[:] = IMPOSSIBLE
     for phone, hmm in enumerate(bank.hmms):
         size = len(hmm.start)
         tables.emission[:, :size, phone] = safe_log(hmm.emission).T
@@ -58,16 +60,18 @@ class Trail:
     """
 
     def __init__(self) -> None:
-        self.records: Ints = np.empty((0, 3), np.int64)
+        #: A row for each of the three. They are floats, so that the lanes can write them.
+        self.records: Floats = np.empty((3, 0))
         self.used = 0
 
     def make_room(self, count: int, links: Floats) -> None:
-        """Make sure that `count` more records fit. The hypotheses' flat `links` are renumbered."""
-        if self.used + count > len(self.records):
-            self.used = _compact(self.records, self.used, links) if self.used else 0
-        if self.used + count > len(self.records):
-            larger = np.empty((2 * self.used + count, 3), np.int64)
-            larger[: self.used] = self.records[: self.used]
+        """Make sure that `count` more records fit. The hypotheses' `links` are renumbered."""
+        if self.used and self.used + count > self.records.shape[1]:
+            self.used = _compact(self.records, self.used, flat := links.flatten())
+            links[:] = flat.reshape(links.shape)
+        if self.used + count > self.records.shape[1]:
+            larger = np.empty((3, 2 * self.used + count))
+            larger[:, : self.used] = self.records[:, : self.used]
             self.records = larger
 
     def path(self, score: float, link: float) -> Path:
@@ -76,25 +80,25 @@ class Trail:
         passed, record = [], int(link)
         while record >= 0:
             passed.append(record)
-            record = int(self.records[record, 2])
-        units, ends, _ = self.records[passed[::-1]].T
+            record = int(self.records[2, record])
+        units, ends, _ = self.records[:, passed[::-1]].astype(np.int64)
         return Path(units.copy(), np.column_stack([np.append(0, ends[:-1]), ends]))
 
 
 @kernel
-def _compact(records: Ints, used: int, links: Floats) -> int:
+def _compact(records: Floats, used: int, links: Floats) -> int:
     place = np.zeros(used, np.int64)
     for link in links:
         record = int(link)
         while record >= 0 and not place[record]:
             place[record] = 1
-            record = records[record, 2]
+            record = int(records[2, record])
     kept = 0
     for record in range(used):
         if place[record]:
-            earlier = records[record, 2]
-            records[kept, 0], records[kept, 1] = records[record, 0], records[record, 1]
-            records[kept, 2] = place[earlier] if earlier >= 0 else -1
+            earlier = int(records[2, record])
+            records[0, kept], records[1, kept] = records[0, record], records[1, record]
+            records[2, kept] = place[earlier] if earlier >= 0 else -1
             place[record] = kept
             kept += 1
     for at in range(len(links)):

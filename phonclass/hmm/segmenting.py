@@ -14,6 +14,7 @@ from phonclass.hmm.paths import IMPOSSIBLE, ROOT, LogTables, Path, Trail, safe_l
 from phonclass.hmm.spans import implied_durations
 from phonclass.intervals import Floats, Ints
 from phonclass.lanes import LANES, aligned_zeros, if_above, load, maximum, splat, spread, store
+from phonclass.workers import checkpoint
 
 #: Ages are told apart up to this many steps. Past it, only the transitions speak of duration.
 LONGEST = 14
@@ -72,6 +73,7 @@ class Segmenter:
         ended = np.zeros(self._phones)
         trail, block = Trail(), _RECORDS_AT_ONCE // self._phones
         for first in range(0, len(symbols), block):
+            checkpoint()
             part = symbols[first : first + block]
             # The phones that ended at the last step are hypotheses too, and stay the last records.
             last_ones = np.arange(max(trail.used - self._phones, 0), trail.used, dtype=np.float64)
@@ -109,7 +111,7 @@ def _search(
     symbols: Ints,
     first: int,
     hypotheses: tuple[Floats, Floats, Floats],
-    records: Ints,
+    records: Floats,
     used: int,
 ) -> None:
     entries, bonus, each_step = weights
@@ -143,13 +145,13 @@ def _search(
                     best = maximum(offer, best)
                     # For the next age. Hypotheses of one age began together, so they share a link.
                     score, link = splat(IMPOSSIBLE), load(links, row)
-                    for k in range(states):
+                    for k in range(states if age < ages - 1 else 0):
                         move = load(tables.transition, k * size + at)
                         score = maximum(load(scores, row + k * width) + move, score)
             store(ending, lane, best)
             store(ending, width + lane, best_link)
         for phone in range(phones):
             ended[phone] = ending[0, phone]
-            records[used, 0], records[used, 1] = phone, step + 1
-            records[used, 2] = int(ending[1, phone])
+            records[0, used], records[1, used] = phone, step + 1
+            records[2, used] = ending[1, phone]
             used += 1

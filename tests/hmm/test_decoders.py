@@ -5,7 +5,9 @@ from functools import cache
 
 import numpy as np
 import pytest
+from hmmlearn.hmm import CategoricalHMM
 from numpy.testing import assert_allclose
+from scipy.linalg import block_diag
 from scipy.stats import lognorm
 
 from phonclass import PhonclassError
@@ -121,6 +123,31 @@ def test_aligning_finds_the_best_of_all_alignments(seed, pause, monkeypatch):
     found = aligning.align(log_tables(bank), symbols, phones, pause, 0.3)
     assert found.units.tolist() in strings
     assert score(found) == pytest.approx(max(map(score, every)))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_long_string_gets_the_best_path_of_its_phones_joined_into_one_hmm(seed):
+    rng = np.random.default_rng(seed)
+    bank, symbols = random_bank(rng, (2, 11, 1, 3), 4), rng.integers(4, size=150)
+    phones = np.cumsum(rng.integers(1, 4, 27)) % 4
+    hmms = [bank.hmms[phone] for phone in phones]
+    edges = np.cumsum([0, *(len(hmm.start) for hmm in hmms), 1])
+    own = [slice(*ends) for ends in itertools.pairwise(edges)]
+    moves = np.zeros((edges[-1], edges[-1]))
+    for place, hmm in enumerate(hmms):
+        following = hmms[place + 1].start if place + 1 < len(hmms) else 1
+        moves[own[place], own[place]] = hmm.transition * (1 - hmm.exit[:, None])
+        moves[own[place], own[place + 1]] = np.outer(hmm.exit, following)
+    moves[-1, -1] = 1
+    joined = CategoricalHMM(edges[-1])
+    joined.startprob_ = np.pad(hmms[0].start, (0, edges[-1] - edges[1]))
+    # A last state, with a symbol of its own, makes the path leave the last phone.
+    joined.emissionprob_ = block_diag(np.vstack([hmm.emission for hmm in hmms]), 1)
+    joined.transmat_ = moves
+    states = joined.predict(np.append(symbols, 4)[:, None])[:-1]
+    found = aligning.align(log_tables(bank), symbols, phones)
+    places = np.repeat(found.units, np.diff(found.spans)[:, 0])
+    assert places.tolist() == (np.searchsorted(edges, states, side="right") - 1).tolist()
 
 
 def sharp_bank():
