@@ -14,6 +14,9 @@ from phonclass.workers import Progress, no_progress
 if TYPE_CHECKING:
     from phonclass.dataset import Unit
 
+#: A short training finds the same slips, and has less time to learn them by heart.
+_EFFORT = 0.25
+
 
 class Suspect(NamedTuple):
     file: Path
@@ -50,13 +53,12 @@ def audit_corpus(
     from phonclass.crossing import held_out_pieces
     from phonclass.preparation import prepare
 
-    # A short training finds the same slips, and has less time to learn them by heart.
-    prepared = prepare(corpus, settings, jobs, progress)._replace(effort=0.25)
+    prepared = prepare(corpus, settings, jobs, progress)
     # Not by speaker: a model that knows the voice is the better judge of its labels.
     unit: Unit = "file" if len(prepared.recordings) >= 2 * folds else "stretch"
     suspects = []
     for decoder, steps, intervals, take in held_out_pieces(
-        prepared, folds, unit, jobs, progress, intervals_only=True
+        prepared, folds, unit, jobs, progress, _EFFORT, intervals_only=True
     ):
         answers, path = decoder.classify(steps, intervals), prepared.recordings[take].recording.path
         own = answers.reference_posteriors.tolist()

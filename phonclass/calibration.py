@@ -75,6 +75,20 @@ class Calibration(NamedTuple):
             track_sharpness=(first, second, third),
         )
 
+    def for_sharper_bank(self, power: float) -> "Calibration":
+        """For a bank whose likelihoods are like the tuned bank's to this power."""
+        in_context, alone = (
+            each._replace(likelihood=each.likelihood / power)
+            for each in (self.in_context, self.alone)
+        )
+        return self._replace(
+            in_context=in_context,
+            alone=alone,
+            track_scale=self.track_scale / power,
+            segment=SegmentWeights(*(weight * power for weight in self.segment)),
+            boundary=(self.boundary[0] / power, self.boundary[1]),
+        )
+
     def sharpness_at(self, lag: int) -> float:
         return float(np.interp(lag, LAGS, self.track_sharpness))
 

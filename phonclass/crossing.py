@@ -27,6 +27,7 @@ def held_out_pieces(
     by: Unit | None,
     jobs: int | None,
     progress: Progress,
+    effort: float = 1.0,
     intervals_only: bool = False,
 ) -> Iterator[HeldOut]:
     """Each fold's few weights are chosen on the other folds' answers, not on its own."""
@@ -39,7 +40,8 @@ def held_out_pieces(
         raise PhonclassError(f"The corpus is one {unit}, so nothing can be held out by {unit}.")
     if len(parts) < count:
         warn(f"The corpus splits by {unit} into {len(parts)} folds only, not {count}.")
-    folds = [fold for _, fold in fit_folds(prepared, parts, jobs, progress)]
+    efforts = [effort] * len(parts)
+    folds = [fold for _, fold in fit_folds(prepared, parts, efforts, jobs, progress)]
     for number, (fold, part) in enumerate(zip(folds, parts, strict=True)):
         others = folds[:number] + folds[number + 1 :]
         calibration = calibrate(others, fold.decoder.calibration, intervals_only)

@@ -139,7 +139,7 @@ def cross_validate(
 
     labelled, settings = open_corpus(corpus, skip_bad, progress, options)
     prepared = prepare(labelled, settings, jobs, progress)
-    with threads(1):
+    with threads(jobs):
         outcomes = [
             _judge(decoder, steps, spoken, context, _is_whole(labelled))
             for decoder, steps, spoken, _ in held_out_pieces(prepared, folds, by, jobs, progress)

@@ -45,10 +45,10 @@ def default_calibration(settings: Settings) -> Calibration:
 
 
 def fit(
-    prepared: Prepared, pieces: Sequence[Piece], on_progress: Callable[[float], None]
+    prepared: Prepared, pieces: Sequence[Piece], effort: float, on_progress: Callable[[float], None]
 ) -> Fitted:
     """`on_progress` gets shares of the work as they are done."""
-    settings, source, dataset, _, effort = prepared
+    settings, source, dataset, _ = prepared
     phones = sorted({each.label for piece in pieces for each in piece.intervals})
     pause = dataset.pause if dataset.pause in phones else None
     bank_share, emissions = 1.0, None

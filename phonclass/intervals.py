@@ -22,6 +22,10 @@ TOUCHING = 1e-3
 LONG_GAP, GAP_MARGIN = 4.5, 1.5
 
 
+#: A phone with fewer intervals than this is too rare to learn well.
+FEW_TOKENS = 5
+
+
 class Interval(NamedTuple):
     start: float
     end: float

@@ -45,8 +45,6 @@ class Prepared(NamedTuple):
     dataset: Dataset
     #: The recording of each take, for a corpus on disk.
     recordings: list[Labelled]
-    #: The share of the usual time that a network is trained for.
-    effort: float = 1.0
 
 
 def prepare(corpus: Corpus, settings: Settings, jobs: int | None, progress: Progress) -> Prepared:

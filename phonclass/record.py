@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-#: A phone with fewer intervals than this is named as having too little data.
-FEW_TOKENS = 5
+from phonclass.intervals import FEW_TOKENS
 
 
 class PhoneRecord(NamedTuple):

@@ -14,17 +14,19 @@ from phonclass.dataset import Piece
 from phonclass.errors import PhonclassError, warn
 from phonclass.fitting import Fitted, fit, hmm_settings, steps_of
 from phonclass.inputs import fingerprint
-from phonclass.intervals import BACKGROUND
+from phonclass.intervals import BACKGROUND, FEW_TOKENS
 from phonclass.model import Model
 from phonclass.preparation import Prepared, prepare
-from phonclass.record import FEW_TOKENS, PhoneRecord, TrainingRecord
+from phonclass.record import PhoneRecord, TrainingRecord
 from phonclass.settings import Settings
-from phonclass.tuning import Fold, calibrate
+from phonclass.tuning import Fold, calibrate, how_much_sharper
 from phonclass.workers import Progress, checkpoint, no_progress, threads
 
 _FOLDS = 5
 #: Folds are held out in turn until so many intervals have been; and no fold need be larger.
 _ENOUGH_HELD_OUT, _LARGEST_FOLD = 3000, 4500
+#: A network trained for this share of the time is almost as accurate, only less sharp.
+_FOLD_EFFORT = 0.3
 
 
 def train(
@@ -68,18 +70,22 @@ def train_prepared(prepared: Prepared, jobs: int | None, progress: Progress) -> 
     parts = [part for part in parts if _phones(part) & _phones(dataset.without(part))]
     sizes = [sum(len(piece.intervals) for piece in part) for part in parts]
     parts = parts[: bisect_left(list(accumulate(sizes)), _ENOUGH_HELD_OUT) + 1]
-    (whole, _), *others = fit_folds(prepared, [[], *parts], jobs, progress)
+    efforts = [1.0, *[_FOLD_EFFORT] * len(parts)]
+    (whole, _), *others = fit_folds(prepared, [[], *parts], efforts, jobs, progress)
     folds = [fold for _, fold in others]
     calibration = whole.decoder.calibration
     if folds:
         progress("Calibrating", 0)
-        with threads(1):
+        with threads(jobs):
             calibration = calibrate(folds, calibration)
         progress("Calibrating", 1)
     record = _record(prepared, whole, folds, calibration, unit if folds else "")
     if folds:
         ratio = total / (total - fmean(sizes[: len(parts)]))
         calibration = calibration.for_more_data(min(ratio, 2))
+    if folds and prepared.settings.learned:
+        banks = [fold.decoder.bank for fold in folds]
+        calibration = calibration.for_sharper_bank(how_much_sharper(whole.decoder.bank, banks))
     if record.scarce:
         names = ", ".join(f"{each.phone} ({each.tokens})" for each in record.scarce)
         warn(f"Too little data, under {FEW_TOKENS} intervals, to learn these phones well: {names}.")
@@ -91,24 +97,33 @@ def _phones(pieces: Sequence[Piece]) -> set[str]:
 
 
 def fit_folds(
-    prepared: Prepared, parts: Sequence[Sequence[Piece]], jobs: int | None, progress: Progress
+    prepared: Prepared,
+    parts: Sequence[Sequence[Piece]],
+    efforts: Sequence[float],
+    jobs: int | None,
+    progress: Progress,
 ) -> list[tuple[Fitted, Fold]]:
-    """For each part, a model fitted on the rest, and the part's symbols by that model."""
+    """For each part, a model fitted on the rest, and the part's symbols by that model.
+
+    An effort is the share of the usual time that a network is trained for.
+    """
     dataset = prepared.dataset
 
-    def report(share: float) -> None:
-        checkpoint()
-        progress("Training", share / len(parts))
+    def hold_out(task: tuple[Sequence[Piece], float]) -> tuple[Fitted, Fold]:
+        part, effort = task
 
-    def hold_out(part: Sequence[Piece]) -> tuple[Fitted, Fold]:
+        def report(share: float) -> None:
+            checkpoint()
+            progress("Training", share * effort / sum(efforts))
+
         if not _phones(rest := dataset.without(part)):
             raise PhonclassError("There is too little labelled data to hold any of it out.")
-        fitted, scored = fit(prepared, rest, report), map(Piece.to_score, part)
+        fitted, scored = fit(prepared, rest, effort, report), map(Piece.to_score, part)
         pieces = [(steps_of(dataset, piece, fitted.quantizer), piece.intervals) for piece in scored]
         return fitted, Fold(fitted.decoder, pieces)
 
     with threads(jobs) as mapper:
-        return list(mapper(hold_out, parts))
+        return list(mapper(hold_out, zip(parts, efforts, strict=True)))
 
 
 def _record(

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
+from scipy.special import entr
 
 from phonclass import metrics
 from phonclass.calibration import (
@@ -21,8 +23,10 @@ from phonclass.calibration import (
 )
 from phonclass.decoder import Decoder
 from phonclass.errors import PhonclassError
+from phonclass.hmm.bank import Bank
 from phonclass.hmm.boundaries import expected_edges
 from phonclass.hmm.segmenting import Segmenter, SegmentWeights
+from phonclass.hmm.spans import softmax
 from phonclass.hmm.tracker import Tracker
 from phonclass.intervals import BACKGROUND, Floats, Interval, Ints, Steps
 
@@ -48,6 +52,24 @@ def calibrate(
     for tune in (_tune_tracking, _tune_boundaries, _tune_segments, _tune_confidence):
         tuned = tune(few, tuned)
     return tuned
+
+
+def how_much_sharper(bank: Bank, others: Sequence[Bank]) -> float:
+    """The power of the others' likelihoods at which a symbol leaves as much doubt as in `bank`."""
+
+    def doubt(bank: Bank, power: float) -> float:
+        """The entropy of the state, given the symbol. A thousand symbols tell it well enough."""
+        stride = 1 + bank.n_symbols // 1000
+        emissions = np.vstack([hmm.emission[:, ::stride] for hmm in bank.hmms]).T
+        entropies = entr(softmax(power * np.log(emissions))).sum(axis=1)
+        return float(np.average(entropies, weights=emissions.sum(axis=1)))
+
+    def miss(log_power: float) -> float:
+        theirs = fmean(doubt(other, np.exp(log_power)) for other in others)
+        return (theirs - own) ** 2 + 1e-4 * log_power**2
+
+    own = doubt(bank, 1)
+    return float(np.exp(minimize_scalar(miss, bounds=(-0.5, 0.9), options={"xatol": 0.01}).x))
 
 
 def _shortened(fold: Fold, work: float) -> Fold:

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,8 @@ from numpy.testing import assert_allclose
 
 import phonclass
 from phonclass import PhonclassError, PhonclassWarning, read_audio, read_labels
+from phonclass.decoder import Decoder
+from phonclass.tuning import how_much_sharper
 from tests.conftest import CORPORA, PROMPT
 
 ONE = CORPORA / "one" / "train"
@@ -207,3 +210,28 @@ def test_speech_that_nobody_labelled_is_neither_tuned_on_nor_scored(tmp_path):
     assert model.decoder.calibration.segment.penalty > -10
     scores = phonclass.evaluate(model, tmp_path)
     assert scores.phone_error_rate < 0.2 and scores.boundaries.within_ms[20] > 0.8
+
+
+@pytest.mark.parametrize("power", [0.8, 1, 1.5])
+def test_a_sharper_bank_is_known_by_its_power_and_gets_the_same_answers(prompts_model, power):
+    decoder, steps = prompts_model.decoder, prompts_model.quantize(*read_audio(PROMPT))
+    rng = np.random.default_rng(0)
+    base = rng.dirichlet(np.ones(decoder.bank.n_symbols) / 2) + 1e-9
+
+    def with_power(power):
+        """Each state emits by the same law, shifted, so that one factor normalizes them all."""
+        law = base**power / (base**power).sum()
+        hmms = [
+            hmm._replace(emission=np.array([np.roll(law, 3 * number + k) for k in range(3)]))
+            for number, hmm in enumerate(decoder.bank.hmms)
+        ]
+        return replace(decoder.bank, hmms=tuple(hmms))
+
+    plain, sharp = with_power(1), with_power(power)
+    assert how_much_sharper(sharp, [plain, plain]) == pytest.approx(power, rel=0.05)
+    adjusted = decoder.calibration.for_sharper_bank(power)
+    expected, found = (
+        replace(prompts_model, decoder=Decoder(*parts, decoder.pause)).track(steps).posteriors
+        for parts in ((plain, decoder.calibration), (sharp, adjusted))
+    )
+    assert_allclose(found, expected, atol=1e-9)

@@ -15,6 +15,7 @@ from phonclass.intervals import Floats, Ints
 from phonclass.lanes import SINGLE_LANES, aligned_zeros, load, padded, splat, total
 from phonclass.quantizers.affine import PANEL, Affine, Frames
 from phonclass.quantizers.base import Arrays
+from phonclass.workers import divided
 
 #: Distances are taken between posteriors to this power. A low one heeds the runners-up.
 POWER = 0.25
@@ -26,6 +27,13 @@ def _embed(logits: Frames) -> Frames:
     """Points whose direction is what counts."""
     points: Frames = np.exp(np.maximum(POWER * (logits - logits.max(axis=1, keepdims=True)), -20))
     return points
+
+
+def _posteriors(points: Frames) -> Frames:
+    """Those that points stand for, kept clear of 0."""
+    weights: Frames = np.maximum(points / points.max(axis=1, keepdims=True), 2e-3) ** (1 / POWER)
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,27 +51,32 @@ class Codebook:
         _nearest(points, logits.argmax(axis=1), self._wide_centres, self.groups, symbols)
         return symbols
 
-    def logits(self) -> Frames:
-        """The network's output that each centre stands for."""
-        logs: Frames = np.log(self.centres.clip(1e-9))
-        return logs / np.float32(POWER)
-
     @classmethod
-    def fit(cls, logits: Frames, size: int, rng: np.random.Generator) -> Self:
-        """Spherical k-means in each group, with about `size` cells in all."""
+    def fit(cls, logits: Frames, size: int, rng: np.random.Generator) -> tuple[Self, Floats]:
+        """Spherical k-means in each group, with about `size` cells in all.
+
+        With it comes (symbols, states) the sum of the posteriors that fall in each cell.
+        """
         likeliest, states = logits.argmax(axis=1), logits.shape[1]
         counts = np.bincount(likeliest, minlength=states)
         shares = counts**0.7 / (counts**0.7).sum()
         cells = np.minimum(size * shares, counts / _LEAST_IN_CELL).astype(np.int64).clip(1)
-        centres = [
-            _k_means(_embed(logits[likeliest == state]), cells[state], rng)
-            if counts[state]
-            else np.eye(1, states, state, np.float32)
-            for state in range(states)
-        ]
-        # Half precision is plenty, and halves their share of the model file.
-        rounded = np.concatenate(centres).astype(np.float16).astype(np.float32)
-        return cls(rounded, np.append(0, np.cumsum([len(c) for c in centres])))
+        generators = rng.spawn(states)
+
+        def split(state: int) -> tuple[Frames, Floats]:
+            points = _embed(logits[likeliest == state])
+            centres = np.eye(1, states, state, np.float32)
+            if len(points):
+                centres = _k_means(points, cells[state], generators[state])
+            # Half precision is plenty, and halves their share of the model file.
+            centres = centres.astype(np.float16).astype(np.float32)
+            nearest = Affine(centres.T)(points).argmax(axis=1)
+            mass = _cell_sums(nearest, _posteriors(points), len(centres))
+            return centres, mass + _posteriors(centres)  # As one more, so that no cell is empty.
+
+        centres, masses = zip(*divided(split, range(states)), strict=True)
+        groups = np.append(0, np.cumsum([len(each) for each in centres]))
+        return cls(np.concatenate(centres), groups), np.concatenate(masses)
 
     def to_arrays(self) -> Arrays:
         return {"centres": self.centres, "groups": self.groups}
@@ -83,18 +96,18 @@ class Codebook:
 
 
 def _k_means(points: Frames, cells: int, rng: np.random.Generator) -> Frames:
-    points /= np.linalg.norm(points, axis=1, keepdims=True)
-    centres = points[rng.choice(len(points), cells, replace=False)]
+    points = points / np.linalg.norm(points, axis=1, keepdims=True)
+    centres: Frames = points[rng.choice(len(points), cells, replace=False)]
     for _ in range(_LLOYD_ITERATIONS):
         nearest = Affine(centres.T)(points).argmax(axis=1)
-        sums = cell_sums(nearest, points, len(centres))
+        sums = _cell_sums(nearest, points, len(centres))
         centres = sums[sums.any(axis=1)].astype(np.float32)
         centres /= np.linalg.norm(centres, axis=1, keepdims=True)
     return centres
 
 
 @kernel
-def cell_sums(cells: Ints, rows: Frames, count: int) -> Floats:
+def _cell_sums(cells: Ints, rows: Frames, count: int) -> Floats:
     """For each of `count` cells, the sum of the rows that fall in it."""
     sums = np.zeros((count, rows.shape[1]))
     for row in range(len(rows)):

@@ -19,6 +19,7 @@ from phonclass.quantizers.mel import (
     WIDTH,
 )
 from phonclass.quantizers.network import DEPTH, pool
+from phonclass.workers import divided
 
 #: The network tells apart the onset, the middle and the end of each phone.
 PARTS = 3
@@ -26,8 +27,12 @@ PARTS = 3
 _EDGE_STEPS = 2
 #: About one over the spread of each cue in speech.
 _CUE_SCALES = (8.0, 15.0, 1.5, 0.5)
+#: The spread of what is added to an encoder's projected columns: as much as a class has by itself.
 _ENCODER_NOISE = 1.0
-_VOICES, _VOICES_IN_BATCH, _DAMAGES = 512, 32, 2048
+#: Fresh random numbers would cost as much as the rest, so they are taken from stocks this large.
+_VOICES, _DAMAGES, _NOISES = 512, 2048, 2**18
+#: Examples are made a chunk at a time, which stays in the cache.
+CHUNK, _VOICES_IN_CHUNK = 256, 32
 
 
 class Labelled(NamedTuple):
@@ -49,6 +54,7 @@ class Variation(NamedTuple):
     damaged: float  #: the share of examples that lose their top bands or gain a noise floor
     clips: float  #: the share of examples that are cut out of their recording
     balance: float  #: 0 draws steps evenly, 1 draws parts of phones evenly
+    noise: float  #: the spread of what is added to each input
 
 
 def parts_of(position: Ints, length: Ints) -> Ints:
@@ -98,9 +104,14 @@ class Examples:
         self._colours = variation.colour * _cosines(7)[:, 1:].T @ self.basis[:BANDS]
         tempos = np.exp(np.linspace(-variation.stretch, variation.stretch, 9))
         self._tempos = np.rint(np.outer(tempos, edges - 0.5) + 0.5).astype(np.int64)
+        self._noises = rng.standard_normal(_NOISES + CHUNK * self.width, np.float32)
+        self._spreads = np.full(self.width, variation.noise, np.float32)
+        self._spreads[(len(edges) - 1) * self.basis.shape[1] :] = np.hypot(
+            variation.noise, _ENCODER_NOISE
+        )
 
     def draw(self, count: int) -> tuple[Frames, Ints]:
-        """`count` examples, which must be a multiple of 32."""
+        """`count` examples, which must be a multiple of `CHUNK`."""
         rng, data = self._rng, self._data
         picks = self._pick(count)
         steps, interval, targets = self._steps[picks], self._interval[picks], self._targets[picks]
@@ -113,18 +124,28 @@ class Examples:
             levels[silent] = data.frames[steps[silent], ENERGY] + rng.uniform(1, 16, silent.sum())
         levels += self._variation.gain * rng.standard_normal(count, np.float32)
 
-        pooled = pool(data.frames, steps, limits, levels, self._tempos, self.centre)
-        self._damage(pooled[: int(self._variation.damaged * count), :, :BANDS])
-        voices = self._voices[rng.integers(_VOICES, size=_VOICES_IN_BATCH)]
-        cepstra = pooled.reshape(_VOICES_IN_BATCH, -1, FEATURES) @ voices
-        cepstra = cepstra.reshape(*pooled.shape[:2], -1)
-        channel = rng.standard_normal((count, len(self._colours)), np.float32) @ self._colours
-        cepstra += (channel - self.centre @ self.basis)[:, None]
-        inputs = cepstra.reshape(count, -1)
-        if self.discriminant is not None:
-            encoded = self.discriminant.project(data.frames[steps, WIDTH:])
-            encoded += _ENCODER_NOISE * rng.standard_normal(encoded.shape, np.float32)
-            inputs = np.hstack([inputs, encoded])
+        channels = rng.standard_normal((count, len(self._colours)), np.float32) @ self._colours
+        channels -= self.centre @ self.basis
+        voices = rng.integers(_VOICES, size=(count // CHUNK, _VOICES_IN_CHUNK))
+        damages, noises = rng.integers([_DAMAGES, _NOISES], size=(count // CHUNK, 2)).T
+        inputs = np.empty((count, self.width), np.float32)
+
+        def make(chunk: int) -> None:
+            own = slice(chunk * CHUNK, (chunk + 1) * CHUNK)
+            heard = steps[own], limits[own], levels[own]
+            pooled = pool(data.frames, *heard, self._tempos, self.centre)
+            self._damage(pooled[: int(self._variation.damaged * CHUNK)], damages[chunk])
+            cepstra = pooled.reshape(_VOICES_IN_CHUNK, -1, FEATURES) @ self._voices[voices[chunk]]
+            cepstra = cepstra.reshape(*pooled.shape[:2], -1)
+            cepstra += channels[own, None]
+            noise = self._noises[noises[chunk] :][: CHUNK * self.width].reshape(CHUNK, -1)
+            np.multiply(noise, self._spreads, out=inputs[own])
+            inputs[own, : cepstra[0].size] += cepstra.reshape(CHUNK, -1)
+            if self.discriminant is not None:
+                encoded = self.discriminant.project(data.frames[steps[own], WIDTH:])
+                inputs[own, cepstra[0].size :] += encoded
+
+        divided(make, range(count // CHUNK))
         return inputs, targets.astype(np.int64)
 
     def _pick(self, count: int) -> Ints:
@@ -146,26 +167,27 @@ class Examples:
         heard = heard.clip(limits[cut, :1], limits[cut, 1:] - 1)
         levels[cut] = self._data.frames[heard, ENERGY].max(axis=1, initial=QUIETEST)
 
-    def _damage(self, spectra: Frames) -> None:
-        start = self._rng.integers(_DAMAGES)
-        some = np.arange(start, start + len(spectra))
-        spectra += self._errors.take(some, axis=0, mode="wrap")
-        np.maximum(spectra, self._floors.take(some, axis=0, mode="wrap"), out=spectra)
+    def _damage(self, pooled: Frames, first: int) -> None:
+        pooled += self._errors[first : first + len(pooled)]
+        np.maximum(pooled, self._floors[first : first + len(pooled)], out=pooled)
 
     def _damages(self) -> tuple[Frames, Frames]:
         """What a low bit rate or sample rate adds to the bands, and the floors that noise sets."""
-        rng, each = self._rng, (_DAMAGES, 1, 1)
+        rng, each = self._rng, (_DAMAGES + CHUNK, 1, 1)
         cutoffs = rng.triangular(3800, 5900, 6800, each)
         losses = np.clip((self._hertz - cutoffs) / 60, 0, rng.uniform(4, 14, each))
         # Coding noise adds a little to most bands, and leaves deep holes in a few of the high ones.
-        noise = rng.standard_normal((_DAMAGES, len(self._edges) - 1, BANDS))
+        noise = rng.standard_normal((each[0], len(self._edges) - 1, BANDS))
         coding = (self._hertz / 5000).clip(0.3, 1) * (
             0.4 + 0.5 * noise + 4 * (noise + 1).clip(max=0)
         )
         slopes = rng.normal(0.5, 1, each) * np.linspace(-1, 1, BANDS)
         noisy = rng.random(each) < 1 / 8
         floors = np.where(noisy, rng.uniform(-DEPTH, -6, each) + slopes, -DEPTH)
-        return (~noisy * (coding - losses)).astype(np.float32), floors.astype(np.float32)
+        cues = (0, 0), (0, 0), (0, FEATURES - BANDS)
+        errors = np.pad(~noisy * (coding - losses), cues)
+        floors = np.pad(np.broadcast_to(floors, noise.shape), cues, constant_values=-np.inf)
+        return errors.astype(np.float32), floors.astype(np.float32)
 
     def _voice(self) -> Frames:
         """(features, features) a matrix that moves a frame's formants and its pitch."""

@@ -8,13 +8,15 @@ import numpy as np
 from phonclass.intervals import Floats
 from phonclass.quantizers import mel
 from phonclass.quantizers.affine import in_chunks
-from phonclass.quantizers.codebook import Codebook, cell_sums
-from phonclass.quantizers.descent import Schedule, descend, probabilities
+from phonclass.quantizers.codebook import Codebook
+from phonclass.quantizers.descent import Schedule, descend
 from phonclass.quantizers.examples import Examples, Labelled, Variation
 from phonclass.quantizers.network import Network, perceptron, window_edges
 from phonclass.quantizers.spectral import FrontEnd, SpectralQuantizer, steps_ahead
 
 _CHUNK = 4096
+#: Less effort never cuts training below this.
+_LEAST_UPDATES = 500
 
 
 class Recipe(NamedTuple):
@@ -53,17 +55,17 @@ def recipe_for(steps: int, phones: int, encoded: bool) -> Recipe:
         damaged=between(0.3, 0.25),
         clips=0.06,
         balance=between(0.3, 0.2),
+        noise=between(0.33, 0.15),
     )
     batch = 512 if plenty > 0.5 else 256
     examples = min(90 * steps + 40_000, between(1.6e6, 7e6)) * (0.15 if encoded else 1)
     schedule = Schedule(
         hidden=(64 * round(between(4, 6)),) * (2 if encoded else 3),
-        updates=int(examples / batch),
+        updates=max(int(examples / batch), 60),
         batch=batch,
         learning_rate=3e-3,
         weight_decay=between(0.3, 0.1),
         dropout=between(0.2, 0.1) + 0.1 * encoded,
-        noise=between(0.33, 0.15),
     )
     symbols = int(min(between(8192, 12288), 256 * phones, 2**21 / phones, steps))
     cepstra, behind, ahead = (round(between(*ends)) for ends in ((16, 24), (8, 20), (5, 11)))
@@ -85,20 +87,17 @@ def learn(
     )
     edges = window_edges(recipe.behind, min(recipe.ahead, steps_ahead(lookahead)))
     examples = Examples(data, edges, front.band, recipe.cepstra, recipe.variation, rng)
-    schedule = recipe.schedule._replace(updates=max(int(effort * recipe.schedule.updates), 60))
+    usual = recipe.schedule.updates
+    schedule = recipe.schedule._replace(
+        updates=max(int(effort * usual), min(usual, _LEAST_UPDATES))
+    )
     layers = descend(examples, schedule, rng, on_progress)
 
     # Varied examples leave the network about as unsure as new speech will.
     chunks = 1 + 24 * recipe.symbols // _CHUNK
-    inputs = (examples.draw(_CHUNK)[0] for _ in range(chunks))
-    forward, noise = perceptron(layers), recipe.schedule.noise
-    logits = np.concatenate(
-        [forward(x + noise * rng.standard_normal(x.shape, np.float32)) for x in inputs]
-    )
-    codebook = Codebook.fit(logits, recipe.symbols, rng)
-    cells = in_chunks(codebook.symbols, logits)
-    mass = cell_sums(cells, in_chunks(probabilities, logits), len(codebook.centres))
-    mass += probabilities(codebook.logits())  # As one more example, so that no cell is empty.
+    forward = perceptron(layers)
+    logits = np.concatenate([in_chunks(forward, examples.draw(_CHUNK)[0]) for _ in range(chunks)])
+    codebook, mass = Codebook.fit(logits, recipe.symbols, rng)
     if examples.discriminant is not None:
         layers = examples.discriminant.absorbed_in(layers[0]), *layers[1:]
     network = Network(edges, examples.centre, examples.basis, layers)

@@ -13,6 +13,7 @@ from phonclass.quantizers.descent import Schedule, descend
 from phonclass.quantizers.discriminant import Discriminant
 from phonclass.quantizers.network import perceptron
 from phonclass.quantizers.spectral import FrontEnd
+from phonclass.workers import limit_jobs
 from tests.conftest import PROMPT
 
 
@@ -66,12 +67,15 @@ def test_every_step_lies_in_the_audio_and_silence_is_finite(count, steps):
 def test_a_symbol_is_the_nearest_centre_of_the_likeliest_state():
     rng = np.random.default_rng(0)
     logits = 3 * rng.standard_normal((3000, 6), np.float32) - np.float32([0, 0, 0, 0, 0, 99])
-    codebook = Codebook.fit(logits, 60, rng)
+    codebook, mass = Codebook.fit(logits, 60, rng)
     owners = np.repeat(range(6), np.diff(codebook.groups))
     likeness = softmax(logits, axis=1) ** POWER @ codebook.centres.T
     likeness[owners != logits.argmax(axis=1)[:, None]] = -1
     assert_array_equal(codebook.symbols(logits), likeness.argmax(axis=1))
     assert 50 < len(codebook.centres) <= 61
+    fallen = np.eye(len(mass))[codebook.symbols(logits)].T @ softmax(logits, axis=1)
+    assert_allclose((mass - fallen).sum(axis=1), 1, atol=1e-3)
+    assert (mass - fallen).min() > -1e-3
 
 
 def test_descent_learns_known_posteriors_that_no_line_separates():
@@ -83,11 +87,57 @@ def test_descent_learns_known_posteriors_that_no_line_separates():
             return points, ((points.prod(axis=1) > 0) ^ (rng.random(count) < 0.2)).astype(int)
 
     rng = np.random.default_rng(0)
-    layers = descend(Noisy(), Schedule((32, 32), 1500, 128, 1e-2, 0.01, 0.05, 0), rng, float)
+    layers = descend(Noisy(), Schedule((32, 32), 1500, 128, 1e-2, 0.01, 0.05), rng, float)
     corners = np.float32([[1, 1], [-1, -1], [1, -1], [-1, 1]])
     assert_allclose(
         softmax(perceptron(layers)(corners), axis=1)[:, 1], [0.8, 0.8, 0.2, 0.2], atol=0.05
     )
+
+
+class Fixed:
+    """The same batch again and again."""
+
+    width, n_targets = 37, 35
+    inputs = np.random.default_rng(1).standard_normal((256, width), np.float32)
+    targets = np.arange(256) % n_targets
+
+    def draw(self, count):
+        return np.resize(self.inputs, (count, self.width)), np.resize(self.targets, count)
+
+
+def test_the_first_update_goes_against_the_slope_of_the_cross_entropy():
+    before, after = (
+        descend(Fixed(), Schedule((33, 20), 1, 256, rate, 0, 0), np.random.default_rng(0), float)
+        for rate in (0, 1e-3)
+    )
+
+    def loss(layers):
+        values = Fixed.inputs
+        for layer in layers:
+            logits = values @ layer[:-1] + layer[-1]
+            values = logits.clip(0)
+        return -np.log(softmax(logits, axis=1)[range(256), Fixed.targets]).sum()
+
+    rng, agreements = np.random.default_rng(0), []
+    for depth in [0, 1, 2] * 40:
+        layers = [layer.astype(float) for layer in before]
+        place = rng.choice([-1, *range(9)]), rng.integers(layers[depth].shape[1])
+        level = loss(layers)
+        layers[depth][place] += 1e-7
+        if abs(slope := (loss(layers) - level) / 1e-7) > 1e-2:
+            agreements.append(slope * (after[depth] - before[depth])[place] < 0)
+    assert len(agreements) > 100 and all(agreements)
+
+
+@pytest.mark.parametrize("jobs", [2, 3, 9])
+def test_jobs_that_share_an_update_change_no_weight(jobs):
+    def trained(jobs):
+        with limit_jobs(jobs):
+            schedule = Schedule((64, 7), 40, 256, 1e-2, 0.1, 0.2)
+            return descend(Fixed(), schedule, np.random.default_rng(0), float)
+
+    for alone, shared in zip(trained(1), trained(jobs), strict=True):
+        assert_array_equal(alone, shared)
 
 
 def test_the_discriminant_agrees_with_scikit_learn_and_folds_into_a_layer(monkeypatch):
