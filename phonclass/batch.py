@@ -1,14 +1,17 @@
 """Run a task on many recordings, and write the results to one stream or to a file for each."""
 
-import io
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from phonclass import forking
+from phonclass.bundles import Bundled
 from phonclass.errors import PhonclassError, collected_warnings, warn
+from phonclass.forking import processes
 from phonclass.io import (
     SUFFIXES,
     TABLE_FORMATS,
@@ -22,7 +25,7 @@ from phonclass.io.output.tables import Cell
 from phonclass.journal import Journal
 from phonclass.model import Model
 from phonclass.tasks import Task
-from phonclass.workers import job_count, threads
+from phonclass.workers import threads
 
 
 class Outcome(NamedTuple):
@@ -76,27 +79,17 @@ class Job:
 
 
 #: Gives the outcomes of recordings, in order.
-Runner = Callable[[Sequence[Recording]], Iterator[Outcome]]
+Runner = Callable[[Iterable[Recording]], Iterator[Outcome]]
 #: Opens a pool of workers for a job.
 Pool = Callable[[Job], AbstractContextManager[Runner]]
 
 
 def local_pool(jobs: int | None) -> Pool:
-    """Processes where there are enough recordings for them to pay, and else threads."""
-    count = job_count(jobs)
-
     @contextmanager
     def pool(job: Job) -> Iterator[Runner]:
         # torch does not survive a fork, and seldom holds the interpreter's lock anyway.
-        forks = forking.AVAILABLE and count > 1 and job.model.quantizer.name != "pretrained"
-
-        def run(recordings: Sequence[Recording]) -> Iterator[Outcome]:
-            if forks and len(recordings) >= 4 * count:
-                return stack.enter_context(closing(forking.forked_map(job, recordings, count)))
-            return mapper(job, recordings)
-
-        with threads(jobs) as mapper, ExitStack() as stack:
-            yield run
+        with (threads if job.model.quantizer.name == "pretrained" else processes)(jobs) as mapper:
+            yield partial(mapper, job)
 
     return pool
 
@@ -109,10 +102,10 @@ def this_thread(job: Job) -> Iterator[Runner]:
 
 
 def to_stream(
-    job: Job, recordings: Sequence[Recording], pool: Pool, stream: TextIO
+    job: Job, recordings: Iterable[Recording], pool: Pool, stream: TextIO
 ) -> Generator[Outcome]:
     """Write everything to one stream, and give each recording's outcome once it is written."""
-    table = TableWriter(stream, job.columns, job.format) if job.format in TABLE_FORMATS else None
+    table = _table(job, stream)
     with pool(job) as run:
         for outcome in run(recordings):
             if outcome.error is None:
@@ -121,30 +114,40 @@ def to_stream(
 
 
 def to_folder(
-    job: Job, recordings: Sequence[Recording], pool: Pool, journal: Journal, resume: bool
+    job: Job, recordings: Bundled[Recording], pool: Pool, journal: Journal, resume: bool
 ) -> Generator[Outcome]:
     """Write a file for each recording into the journal's folder, each whole or not at all."""
-    paths = {each.name: output_path(journal.folder, each, job.format) for each in recordings}
-    # Taken before the work, so that an input which changes meanwhile is not passed for done.
-    stamps = {each.name: journal.stamp(each) for each in recordings}
-    done = {name for name, path in paths.items() if resume and journal.has(stamps[name], path)}
-    yield from (Outcome(each, resumed=True) for each in recordings if each.name in done)
+    stamps: deque[str] = deque()
+
+    def is_done(recording: Recording) -> bool:
+        path = output_path(journal.folder, recording, job.format)
+        return resume and journal.has(journal.stamp(recording), path)
+
+    def stamped(recording: Recording) -> Recording:
+        # Before the work, so that an input which changes meanwhile is not passed for done.
+        stamps.append(journal.stamp(recording))
+        return recording
+
+    done = bytes(map(is_done, recordings))
+    yield from (Outcome(each, resumed=True) for each in compress(recordings, done))
     with pool(job) as run:
-        for outcome in run([each for each in recordings if each.name not in done]):
+        waiting = (each for each, kept in zip(recordings, done, strict=True) if not kept)
+        for outcome in run(map(stamped, waiting)):
+            stamp = stamps.popleft()
             if outcome.error is None:
-                text, path = io.StringIO(), paths[outcome.recording.name]
-                tabular = job.format in TABLE_FORMATS
-                _write(
-                    outcome, text, TableWriter(text, job.columns, job.format) if tabular else None
-                )
+                path = output_path(journal.folder, outcome.recording, job.format)
                 with atomic_write(path) as file:
-                    file.write(text.getvalue())
-                journal.add(stamps[outcome.recording.name], path)
+                    _write(outcome, file, _table(job, file))
+                journal.add(stamp, path)
             yield _with_warnings_said(outcome)
 
 
 def output_path(folder: Path, recording: Recording, format: str) -> Path:
     return folder / f"{recording.name}{SUFFIXES[format]}"
+
+
+def _table(job: Job, stream: TextIO) -> TableWriter | None:
+    return TableWriter(stream, job.columns, job.format) if job.format in TABLE_FORMATS else None
 
 
 def _write(outcome: Outcome, stream: TextIO, table: TableWriter | None) -> None:

@@ -16,7 +16,7 @@ from phonclass.batch import Job, Outcome, Pool, Runner
 from phonclass.errors import PhonclassError
 from phonclass.io import Recording
 from phonclass.io.corpus.label_map import load_label_map
-from phonclass.workers import in_order
+from phonclass.workers import in_order, limit_jobs
 
 try:
     from distributed import Client, KilledWorker, Security, WorkerPlugin, get_worker, rpc
@@ -43,7 +43,8 @@ class _Holder(WorkerPlugin):  # type: ignore[misc]
 def _work(name: str, recording: Recording) -> Outcome:
     holder = get_worker().plugins[name]
     assert isinstance(holder, _Holder)
-    return holder.job(recording)
+    with limit_jobs(1):
+        return holder.job(recording)
 
 
 def cluster_pool(address: str) -> Pool:

@@ -5,32 +5,55 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Generator, Iterable
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from itertools import chain, islice
 from typing import Any
 
 from phonclass.errors import PhonclassError
-from phonclass.workers import Item, Result, heed, in_order
+from phonclass.workers import Item, Mapper, Result, heed, in_order, job_count, limit_jobs, threads
 
-#: Elsewhere, system libraries do not survive a fork.
-AVAILABLE = sys.platform == "linux"
+#: Quick items go to a job in groups, so that passing them on costs little beside the work.
+_GROUP_SECONDS, _LARGEST_GROUP = 0.02, 16
 
 _work: Callable[[Any], Any]
 
 
-def forked_map(
-    work: Callable[[Item], Result], items: Iterable[Item], count: int
+@contextmanager
+def processes(jobs: int | None) -> Iterator[Mapper]:
+    """Gives a `map` that runs on processes, or on threads if the items are too few for them."""
+    count = job_count(jobs)
+
+    def mapper(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        first = list(islice(remaining := iter(items), 4 * count))
+        # Elsewhere, system libraries do not survive a fork.
+        if sys.platform != "linux" or count == 1 or len(first) < 4 * count:
+            return on_threads(work, chain(first, remaining))
+        return stack.enter_context(closing(_forked_map(work, chain(first, remaining), count)))
+
+    with threads(jobs) as on_threads, ExitStack() as stack:
+        yield mapper
+
+
+def _forked_map(
+    work: Callable[[Item], Result], items: Iterator[Item], count: int
 ) -> Generator[Result]:
     """The first item is done here, so that what it loads is loaded once for all."""
-    remaining = iter(items)
-    for first in remaining:
-        yield work(first)
-        break
-    context = multiprocessing.get_context("fork")
+    with limit_jobs(count):  # Its threads end before the fork.
+        first = work(next(items))
+    yield first
+    context, size = multiprocessing.get_context("fork"), 1
     abandoned = context.Event()
     executor = ProcessPoolExecutor(count, context, _begin, (work, abandoned))
+    groups = iter(lambda: list(islice(items, size)), [])
     try:
-        yield from in_order(lambda item: executor.submit(_do, item), remaining, 8 * count)
+        for results, seconds in in_order(
+            lambda group: executor.submit(_do, group), groups, 8 * count
+        ):
+            size = min(1 + int(len(results) * _GROUP_SECONDS / seconds), _LARGEST_GROUP)
+            yield from results
     except BrokenExecutor:
         raise PhonclassError("A job was killed, perhaps for memory. Try fewer --jobs.") from None
     finally:
@@ -53,5 +76,7 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _do(item: Any) -> Any:
-    return _work(item)
+def _do(items: list[Any]) -> tuple[list[Any], float]:
+    began = time.perf_counter()
+    with limit_jobs(1):
+        return [_work(item) for item in items], time.perf_counter() - began

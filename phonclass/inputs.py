@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from phonclass.model import Model
 
 _FINGERPRINT_BYTES = 2**18
+#: In seconds: longer than any window of an encoder.
+_FARTHEST_SWAY = 20
 
 
 @contextmanager
@@ -29,10 +31,15 @@ def about(path: Path | str) -> Iterator[None]:
         raise PhonclassError(f"{path}: {error}") from None
 
 
-def blocks_of(audio: AudioStream) -> Iterator[Samples]:
+def blocks_of(audio: AudioStream, until: float | None = None) -> Iterator[Samples]:
+    """All of them, or those that bear on the steps up to the time `until`."""
+    count = 0
     for block in audio.blocks():
         checkpoint()
         yield block
+        count += len(block)
+        if until is not None and count / audio.rate > until + _FARTHEST_SWAY:
+            return
 
 
 def read_steps(model: "Model", recording: Recording, options: CorpusOptions) -> Steps:
@@ -41,9 +48,12 @@ def read_steps(model: "Model", recording: Recording, options: CorpusOptions) -> 
 
 
 def read_steps_and_rate(
-    model: "Model", recording: Recording, options: CorpusOptions
+    model: "Model", recording: Recording, options: CorpusOptions, until: float | None = None
 ) -> tuple[Steps, int]:
-    """With the audio's own rate, which is 0 for a file of symbols."""
+    """With the audio's own rate, which is 0 for a file of symbols.
+
+    With `until`, the steps may stop some time after that.
+    """
     with about(recording.path):
         if recording.is_symbols:
             steps = read_symbols(recording.path)
@@ -54,7 +64,7 @@ def read_steps_and_rate(
             return model.quantize(steps), 0
         with open_audio(recording.path, channel=options.channel, rate=options.rate) as audio:
             model.quantizer.check_band(audio.rate, str(recording.path))
-            return model.quantizer.quantize_blocks(blocks_of(audio), audio.rate), audio.rate
+            return model.quantizer.quantize_blocks(blocks_of(audio, until), audio.rate), audio.rate
 
 
 def fingerprint(path: Path) -> str:

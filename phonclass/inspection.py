@@ -1,17 +1,21 @@
 """What a model or a corpus holds, as plain values that are fit for JSON."""
 
 from math import isfinite
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from phonclass.corpus import Paths
-from phonclass.hmm.separability import separability
 from phonclass.io import CorpusOptions, survey
-from phonclass.model import Model
+from phonclass.workers import Mapper
+
+if TYPE_CHECKING:
+    from phonclass.model import Model
 
 _HARDEST_PAIRS = 10
 
 
-def describe_model(model: Model) -> dict[str, Any]:
+def describe_model(model: "Model") -> dict[str, Any]:
+    from phonclass.hmm.separability import separability
+
     quantizer, record = model.quantizer, model.record
     states = {phone: len(model.bank[phone].start) for phone in model.phones}
     theory = separability(model.bank)
@@ -50,8 +54,8 @@ def describe_model(model: Model) -> dict[str, Any]:
     }
 
 
-def describe_corpus(paths: Paths, options: CorpusOptions) -> dict[str, Any]:
-    report = survey(paths, options)
+def describe_corpus(paths: Paths, options: CorpusOptions, mapper: Mapper = map) -> dict[str, Any]:
+    report = survey(paths, options, mapper)
     return {
         "files": report.files,
         "labelled": report.labelled,

@@ -11,14 +11,17 @@ from phonclass.intervals import Floats, Grid
 from phonclass.quantizers.base import Stream
 from phonclass.results import Posteriors
 from phonclass.settings import Mode
+from phonclass.workers import one_ahead
 
 
 class PosteriorStream:
     """What `Model.stream` gives. The rows are the same however the audio is cut into blocks."""
 
-    def __init__(self, symbols: Stream | None, tracker: Tracker, grid: Grid, sharpness: float):
+    def __init__(
+        self, symbols: Stream | None, tracker: Tracker, grid: Grid, sharpness: float, live: bool
+    ) -> None:
         self._symbols, self._tracker, self._grid = symbols, tracker, grid
-        self._sharpness, self._done = sharpness, 0
+        self._sharpness, self._live, self._done = sharpness, live, 0
 
     @property
     def phones(self) -> tuple[str, ...]:
@@ -40,7 +43,11 @@ class PosteriorStream:
 
     def run(self, blocks: Iterable[ArrayLike]) -> Iterator[Posteriors]:
         """The rows of each block of a whole recording, and then of its end."""
-        yield from map(self.push, blocks)
+        if self._symbols is not None and not self._live:
+            blocks = one_ahead(self._symbols.push, blocks)
+            yield from (self._rows(self._tracker.update(symbols)) for symbols in blocks)
+        else:
+            yield from map(self.push, blocks)
         yield self.flush()
 
     def _rows(self, posteriors: Floats) -> Posteriors:

@@ -7,7 +7,6 @@ import types
 import zipfile
 import zlib
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -109,15 +108,6 @@ def load(
                 "Copy it again, or train it again."
             ) from None
     return replace(model, quantizer=model.quantizer.placed(device, encoder))
-
-
-def is_model(path: str | PathLike[str]) -> bool:
-    """Whether a file claims to be a model, whole or not."""
-    with suppress(OSError):
-        if Path(path).is_file():  # Looking into a pipe would use up its start.
-            with Path(path).open("rb") as file:
-                return file.read(2) == b"PK"
-    return False
 
 
 def _header(zipped: zipfile.ZipFile) -> dict[str, Any]:

@@ -48,7 +48,7 @@ class Classify:
 
     def __call__(self, model: Model, recording: Recording, options: CorpusOptions) -> Found:
         stretch = self.start is not None or self.end is not None
-        steps, rate = read_steps_and_rate(model, recording, options)
+        steps, rate = read_steps_and_rate(model, recording, options, self.end)
         intervals = None
         if (recording.labelled or recording.fault) and not stretch:
             intervals = read_annotation(recording, options, (rate, steps.duration)).intervals

@@ -7,12 +7,20 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import phonclass
 from phonclass import Bank, Interval, PhonclassError, PhonclassWarning, PhoneHMM, WaveformQuantizer
 from phonclass.evaluation import Confusion, Evaluation, PhoneScore
 from phonclass.metrics import Bin
-from phonclass.plotting import check_figure_path, plot, plot_evaluation, reducing, save_figure
+from phonclass.plotting import (
+    Sound,
+    check_figure_path,
+    plot,
+    plot_evaluation,
+    reducing,
+    save_figure,
+)
 from phonclass.quantizers.identity import IdentityQuantizer
 
 ONE = Path(__file__).parents[1] / "corpora" / "one"
@@ -138,6 +146,17 @@ def test_a_long_recording_is_reduced_and_keeps_its_peaks(model, quantizer):
         assert outline[outline[:, 1].argmax()] == pytest.approx([123.46, 0.9], abs=0.2)
     else:
         assert drawn["frequency (kHz)"].images[0].get_array().shape[1] == reducing.COLUMNS
+
+
+@pytest.mark.parametrize("quantizer", [WaveformQuantizer(), Framed(subsample=100)])
+def test_audio_in_blocks_is_drawn_as_if_it_were_whole(model, audio, quantizer):
+    def pixels(*source, **more):
+        canvas = FigureCanvasAgg(plot(own, *source, start=0.1, end=0.6, **more))
+        return canvas.print_to_buffer()[0]
+
+    own, cuts = variant(model, list("abc"), quantizer), [0, 1, 1700, 1750, 1750, 5000, 9599]
+    sound = Sound(iter(np.split(audio.samples, cuts)), audio.rate)
+    assert pixels(own.quantize(*audio), sound=sound) == pixels(*audio)
 
 
 def drawn_text(figure, path):

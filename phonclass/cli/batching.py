@@ -57,6 +57,7 @@ def run_batch(
     also_read: Path | None = None,
 ) -> None:
     from phonclass import batch, io
+    from phonclass.bundles import Bundled
 
     output = None if batching.output in (None, "-") else Path(str(batching.output))
     format = chosen_format(batching.format, output, get_args(Format))
@@ -71,7 +72,7 @@ def run_batch(
     pool = _pool(inputs, batching)
 
     if folder is None:
-        recordings = io.find_recordings(inputs, options, transcripts=transcripts)
+        recordings = Bundled(io.find_recordings(inputs, options, transcripts=transcripts))
         if format in _ONE_RECORDING_EACH and len(recordings) > 1:
             raise typer.BadParameter(
                 f"name a folder/, since a {format} file holds one recording.", param_hint="-o"
@@ -88,8 +89,10 @@ def run_batch(
             """Results in a folder such as `textgrids/` must not pass for the user's labels."""
             return path.suffix == io.SUFFIXES[format] and journal.wrote(path)
 
-        recordings = io.find_recordings(inputs, options, transcripts=transcripts, ignore=ours)
-        paths = [batch.output_path(folder, each, format) for each in recordings]
+        recordings = Bundled(
+            io.find_recordings(inputs, options, transcripts=transcripts, ignore=ours)
+        )
+        paths = (batch.output_path(folder, each, format) for each in recordings)
         io.protect_corpus(paths, inputs, options, [model_path, also_read], ours)
         outcomes = batch.to_folder(job, recordings, pool, journal, batching.resume)
         failures = _follow(outcomes, len(recordings), batching.skip_bad, show_bar=True)

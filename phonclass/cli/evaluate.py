@@ -46,7 +46,6 @@ def evaluate(
     """
     from phonclass import evaluation
     from phonclass.cli.reports import evaluation_report
-    from phonclass.model_file import is_model
 
     as_json = chosen_format(format, output, get_args(ReportFormat)) == "json"
     loading = options.Loading(training.device, training.encoder)
@@ -56,7 +55,7 @@ def evaluate(
                 "give MODEL CORPUS, or --cross-validate K, which --split and the options of "
                 "`train` need."
             )
-    elif is_model(paths[0]):
+    elif options.is_model(paths[0]):
         raise typer.BadParameter(
             "it trains its own models: name none.", param_hint="--cross-validate"
         )

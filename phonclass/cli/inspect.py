@@ -15,6 +15,7 @@ def inspect(
     *,
     output: options.Output = None,
     format: Annotated[ReportFormat | None, Option(help="[default: table]")] = None,
+    jobs: options.Jobs = None,
     reading: Reading,
 ) -> None:
     """Say what a corpus or a model holds, and what is wrong with it.
@@ -29,18 +30,19 @@ def inspect(
     """
     from phonclass import inspection
     from phonclass.cli import reports
-    from phonclass.model_file import is_model, load
+    from phonclass.forking import processes
 
     as_json = chosen_format(format, output, get_args(ReportFormat)) == "json"
     check_outputs([output], paths, reading)
-    if any(is_model(each) or each.suffix == ".model" for each in paths):
+    if any(options.is_model(each) or each.suffix == ".model" for each in paths):
         if len(paths) > 1:
             raise typer.BadParameter("name one model, or else a corpus.", param_hint="PATH")
-        model = load(paths[0])
+        model = options.Loading().load(paths[0])
         facts = inspection.describe_model(model)
         report, broken = reports.model_report(model, facts), False
     else:
-        facts = inspection.describe_corpus(paths, reading.options())
+        with processes(jobs) as mapper:
+            facts = inspection.describe_corpus(paths, reading.options(), mapper)
         report, broken = reports.corpus_report(facts), any(x["fatal"] for x in facts["problems"])
     with opened(output) as stream:
         print(json.dumps(facts, indent=1) if as_json else report, file=stream, flush=True)

@@ -1,5 +1,6 @@
 """Options that several subcommands have."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from math import inf
 from pathlib import Path
@@ -76,6 +77,15 @@ PriorsText = Annotated[
     str | None,
     Option("--priors", metavar="PRIORS", help="learned, uniform, or weights such as ah=0.7,n=0.3."),
 ]
+
+
+def is_model(path: Path) -> bool:
+    """Whether a file claims to be a model, whole or not."""
+    with suppress(OSError):
+        if path.is_file():  # Looking into a pipe would use up its start.
+            with path.open("rb") as file:
+                return file.read(2) == b"PK"
+    return False
 
 
 @dataclass

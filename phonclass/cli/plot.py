@@ -1,3 +1,4 @@
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +23,7 @@ def plot(
     segments: Annotated[
         bool, Option("--segments", help="Add the phones that `segment` finds.")
     ] = False,
+    jobs: options.Jobs = None,
     tracking: Tracking,
     loading: options.Loading,
     reading: Reading,
@@ -35,7 +37,9 @@ def plot(
     """
     options.check_stretch(start, end)
     from phonclass import io, plotting
-    from phonclass.inputs import about
+    from phonclass.inputs import about, read_steps_and_rate
+    from phonclass.model import Signal
+    from phonclass.workers import limit_jobs
 
     plotting.check_figure_path(output)
     if audio.is_dir():
@@ -43,16 +47,24 @@ def plot(
     model = loading.load(model_path)
     (recording,) = io.find_recordings(audio, corpus := reading.options())
     check_outputs([output], [audio], reading, model_path)
-    samples, rate = (
-        (io.read_symbols(audio), None)
-        if recording.is_symbols
-        else io.read_audio(audio, channel=corpus.channel, rate=corpus.rate)
-    )
-    intervals = []
-    if recording.labelled or recording.fault:
-        heard = None if rate is None else (rate, len(samples) / rate)
-        intervals = io.read_annotation(recording, corpus, heard).intervals
-    with about(audio):
+    source = {"channel": corpus.channel, "rate": corpus.rate}
+    with ExitStack() as stack, limit_jobs(jobs):
+        samples: Signal
+        rate = heard = sound = None
+        if recording.is_symbols:
+            samples = io.read_symbols(audio)
+        elif audio.is_file():
+            until = end and end + tracking.lag / 1000
+            samples, _ = read_steps_and_rate(model, recording, corpus, until)
+            again = stack.enter_context(io.open_audio(audio, **source))
+            sound = plotting.Sound(again.blocks(), again.rate)
+        else:  # A pipe can be read only once.
+            samples, rate = io.read_audio(audio, **source)
+            heard = rate, len(samples) / rate
+        intervals = []
+        if recording.labelled or recording.fault:
+            intervals = io.read_annotation(recording, corpus, heard).intervals
+        stack.enter_context(about(audio))
         figure = plotting.plot(
             model,
             samples,
@@ -62,6 +74,7 @@ def plot(
             end=end,
             segments=segments,
             title=audio.name,
+            sound=sound,
             **tracking.keywords(model),
         )
     plotting.save_figure(figure, output)

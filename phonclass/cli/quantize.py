@@ -20,6 +20,7 @@ def quantize(
     levels: options.Levels = None,
     output: options.Output = None,
     format: Annotated[TableFormat | None, Option(help=options.FORMAT_HELP)] = None,
+    jobs: options.Jobs = None,
     loading: options.Loading,
     reading: AudioReading,
 ) -> None:
@@ -37,6 +38,7 @@ def quantize(
     from phonclass.inputs import about
     from phonclass.io import TableWriter, open_audio
     from phonclass.quantizers.waveform import WaveformQuantizer
+    from phonclass.workers import threads
 
     model = None if model_path is None else loading.load(model_path)
     quantizer = WaveformQuantizer(**settings) if model is None else model.quantizer
@@ -45,12 +47,13 @@ def quantize(
     with (
         opened(output) as stream,
         open_audio(audio, **reading.keywords()) as sound,
+        threads(jobs),
     ):
-        quantizer.check_band(sound.rate, str(audio))
+        quantizer.check_band(sound.rate, sound.name)
         with about(audio):
             symbols_stream = quantizer.stream(sound.rate)
         table, done = TableWriter(stream, ["time", "symbol"], format_), 0
-        for symbols in symbols_stream.run(sound.blocks()):
+        for symbols in symbols_stream.run(sound.blocks(), ahead=audio.is_file()):
             table.write_steps(quantizer.grid.times(len(symbols), done), None, symbols)
             table.flush()
             done += len(symbols)

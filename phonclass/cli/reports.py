@@ -1,16 +1,18 @@
 """Summaries for people to read, as plain text."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
-from phonclass.evaluation import Evaluation
 from phonclass.io import visible
-from phonclass.model import Model
+
+if TYPE_CHECKING:
+    from phonclass.evaluation import Evaluation
+    from phonclass.model import Model
 
 
-def training_summary(model: Model) -> str:
+def training_summary(model: "Model") -> str:
     record = model.record
     intervals = sum(each.tokens for each in record.phones if each.phone)
     background = " and the background" if "" in model.phones else ""
@@ -33,7 +35,7 @@ def training_summary(model: Model) -> str:
     return "\n".join(lines)
 
 
-def model_report(model: Model, facts: Mapping[str, Any]) -> str:
+def model_report(model: "Model", facts: Mapping[str, Any]) -> str:
     quantizer, theory = facts["quantizer"], facts["theory"]
     ahead = quantizer["lookahead"]
     lines = [
@@ -123,7 +125,7 @@ def corpus_report(facts: Mapping[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def evaluation_report(scores: Evaluation) -> str:
+def evaluation_report(scores: "Evaluation") -> str:
     low, high = scores.accuracy_interval
     lines = [
         f"Intervals          {scores.intervals:,}",

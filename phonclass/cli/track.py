@@ -53,6 +53,7 @@ def track(
     ] = False,
     output: options.Output = None,
     format: Annotated[TableFormat | None, Option(help=options.FORMAT_HELP)] = None,
+    jobs: options.Jobs = None,
     loading: options.Loading,
     reading: AudioReading,
 ) -> None:
@@ -67,6 +68,7 @@ def track(
       sox -q -d -r 16000 -c 1 -b 16 -t wav - | phonclass track live.model -
       arecord -q -f S16_LE -r 16000 | phonclass track live.model - --changes --format jsonl
     """
+    from phonclass.errors import collected_warnings
     from phonclass.inputs import about, read_steps
     from phonclass.io import find_recordings, open_audio
     from phonclass.workers import threads
@@ -77,7 +79,7 @@ def track(
     settings, live = tracking.keywords(model), not audio.is_file()
     with ExitStack() as stack:
         stream = stack.enter_context(opened(output))
-        stack.enter_context(threads(1))
+        stack.enter_context(threads(jobs))
         blocks: Iterable[Any]
         if not live and (found := find_recordings(audio, reading.options())[0]).is_symbols:
             symbols, grid, _ = read_steps(model, found, reading.options())
@@ -86,7 +88,9 @@ def track(
         else:
             sound = stack.enter_context(open_audio(audio, **reading.keywords()))
             blocks = _until_interrupted(sound.blocks()) if live else sound.blocks()
-            posteriors = model.stream(sound.rate, live=live, **settings)
+            model.quantizer.check_band(sound.rate, sound.name)
+            with collected_warnings():  # It would say the same, without the name.
+                posteriors = model.stream(sound.rate, live=live, **settings)
         with about(audio):
             if live and stream is sys.stdout and stream.isatty() and not (format or changes):
                 from phonclass.cli.live_view import show

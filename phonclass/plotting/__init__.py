@@ -2,6 +2,7 @@
 
 from phonclass.plotting.evaluation import plot_evaluation
 from phonclass.plotting.files import check_figure_path, save_figure
+from phonclass.plotting.reducing import Sound
 from phonclass.plotting.timeline import plot
 
-__all__ = ["check_figure_path", "plot", "plot_evaluation", "save_figure"]
+__all__ = ["Sound", "check_figure_path", "plot", "plot_evaluation", "save_figure"]

@@ -1,6 +1,6 @@
 """Cut long recordings down to about as many columns as a figure has pixels."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,11 @@ _WINDOW_SECONDS, _HOP_SECONDS = 0.02, 0.002
 _HIGHEST_HZ = 8000
 
 
+class Sound(NamedTuple):
+    blocks: Iterable[Samples]
+    rate: float
+
+
 class Columns(NamedTuple):
     edges: Ints  #: column `i` stands for the items from `edges[i]` up to `edges[i + 1]`
 
@@ -27,51 +32,60 @@ class Columns(NamedTuple):
     def centres(self) -> Floats:
         return (self.edges[:-1] + self.edges[1:] - 1) / 2
 
+    def gather(self, how: np.ufunc, block: NDArray[Any], at: int, out: NDArray[Any]) -> None:
+        """Reduce the items from number `at` on into their columns of `out`."""
+        skip = max(self.edges[0] - at, 0)
+        items, at = block[skip : max(self.edges[-1] - at, 0)], at + skip
+        if len(items):
+            first, last = np.searchsorted(self.edges, [at, at + len(items) - 1], side="right") - 1
+            own, starts = slice(first, last + 1), np.maximum(self.edges[first : last + 1] - at, 0)
+            how(out[own], how.reduceat(items, starts), out=out[own])
 
-def envelope(values: NDArray[Any], columns: Columns) -> tuple[NDArray[Any], NDArray[Any]]:
+
+def envelope(blocks: Iterable[NDArray[Any]], columns: Columns) -> tuple[Floats, Floats]:
     """The least and the greatest value in each column."""
-    kept, starts = values[: columns.edges[-1]], columns.edges[:-1]
-    return np.minimum.reduceat(kept, starts), np.maximum.reduceat(kept, starts)
+    low, high = np.full((2, len(columns.centres)), [[np.inf], [-np.inf]])
+    for at, block in _numbered(blocks, columns.edges[-1]):
+        columns.gather(np.minimum, block, at, low)
+        columns.gather(np.maximum, block, at, high)
+    return low, high
+
+
+def spectrogram(sound: Sound, length: int, start: float, end: float) -> tuple[Floats, float]:
+    """Decibels by (frequency, column), and the highest frequency, of `length` samples.
+
+    Only the frames that are drawn are kept, so the cost hardly grows with the recording.
+    """
+    count = int(np.clip((end - start) / _HOP_SECONDS, 1, COLUMNS))
+    centres = np.rint(sound.rate * (start + (np.arange(count) + 0.5) * (end - start) / count))
+    width = round(_WINDOW_SECONDS * sound.rate)
+    places = (centres.astype(int)[:, None] + np.arange(width + 1) - width // 2).clip(0, length - 1)
+    frames = np.zeros(places.shape, np.float32)
+    for at, block in _numbered(sound.blocks, places[-1, -1] + 1):
+        own = slice(places[:, -1].searchsorted(at), places[:, 0].searchsorted(at + len(block)))
+        inside = (places[own] >= at) & (places[own] < at + len(block))
+        frames[own][inside] = block[places[own][inside] - at]
+    bins = min(width, round(_HIGHEST_HZ * 2 * width / sound.rate)) + 1
+    # Pre-emphasis, without which the higher formants are too faint to see.
+    tapered = (frames[:, 1:] - 0.97 * frames[:, :-1]) * np.hanning(width)
+    power = abs(np.fft.rfft(tapered, 2 * width)[:, :bins]) ** 2
+    return 10 * np.log10(power.T + 1e-20), (bins - 1) * sound.rate / (2 * width)
 
 
 def mean_posteriors(stream: PosteriorStream, symbols: Ints, columns: Columns) -> Floats:
     """(columns, phones), from a block of steps at a time. The columns count from `symbols[0]`."""
-    edges, size = columns.edges, _BLOCK_CELLS // len(stream.phones)
-    sums = np.zeros((len(edges) - 1, len(stream.phones)))
-    done = 0
-    for part in stream.run(_blocks(symbols, size)):
-        skip = max(edges[0] - done, 0)
-        rows = part.posteriors[skip : edges[-1] - done]
-        if len(rows):
-            at = done + skip
-            first, last = np.searchsorted(edges, [at, at + len(rows) - 1], side="right") - 1
-            starts = np.maximum(edges[first : last + 1] - at, 0)
-            sums[first : last + 1] += np.add.reduceat(rows, starts)
-        done += len(part)
-        if done >= edges[-1]:
-            break
-    return sums / np.diff(edges)[:, None]
+    size = _BLOCK_CELLS // len(stream.phones)
+    parts = stream.run(symbols[at : at + size] for at in range(0, len(symbols), size))
+    sums = np.zeros((len(columns.centres), len(stream.phones)))
+    for at, rows in _numbered((part.posteriors for part in parts), columns.edges[-1]):
+        columns.gather(np.add, rows, at, sums)
+    return sums / np.diff(columns.edges)[:, None]
 
 
-def _blocks(symbols: Ints, size: int) -> Iterator[Ints]:
-    return (symbols[at : at + size] for at in range(0, len(symbols), size))
-
-
-def spectrogram(samples: Samples, rate: float, start: float, end: float) -> tuple[Floats, float]:
-    """Decibels by (frequency, column), and the highest frequency.
-
-    Only the frames that are drawn are computed, so the cost does not grow with the recording.
-    """
-    count = int(np.clip((end - start) / _HOP_SECONDS, 1, COLUMNS))
-    centres = start + (np.arange(count) + 0.5) * (end - start) / count
-    width = round(_WINDOW_SECONDS * rate)
-    window, size = np.hanning(width), 2 * width
-    bins = min(size // 2, round(_HIGHEST_HZ * size / rate)) + 1
-    power = np.empty((count, bins))
-    for row, centre in zip(power, centres, strict=True):
-        index = round(centre * rate) - width // 2 + np.arange(width + 1)
-        frame = samples.take(index, mode="clip")
-        # Pre-emphasis, without which the higher formants are too faint to see.
-        spectrum = np.fft.rfft((frame[1:] - 0.97 * frame[:-1]) * window, size)
-        row[:] = abs(spectrum[:bins]) ** 2
-    return 10 * np.log10(power.T + 1e-20), (bins - 1) * rate / size
+def _numbered(blocks: Iterable[NDArray[Any]], end: int) -> Iterator[tuple[int, NDArray[Any]]]:
+    """Each block with the number of its first item, as far as the item `end`."""
+    at = 0
+    for block in blocks:
+        yield at, block
+        if (at := at + len(block)) >= end:
+            return

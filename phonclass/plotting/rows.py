@@ -1,6 +1,6 @@
 """The rows of a timeline that show signals and posteriors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from phonclass.intervals import Floats, Grid, Samples, Steps
-from phonclass.plotting.reducing import Columns, envelope, spectrogram
+from phonclass.intervals import Floats, Grid, Steps
+from phonclass.plotting.reducing import Columns, Sound, envelope, spectrogram
 from phonclass.plotting.style import COLOURS, FONT, LITERAL, name_of, name_ticks, tidy
 
 _DYNAMIC_RANGE_DB = 60
@@ -21,33 +21,34 @@ def posteriorgram_height(phones: int) -> float:
     return float(np.clip(0.125 * phones, 1.0, 14.0))
 
 
-def draw_waveform(axes: Axes, samples: Samples, rate: float, start: float, end: float) -> None:
-    first = int(np.clip(start * rate, 0, len(samples) - 1))
-    last = int(np.clip(np.ceil(end * rate) + 1, first + 1, len(samples)))
-    _draw_values(axes, samples, Grid(0.0, 1 / rate), Columns.over(first, last), "default")
+def draw_waveform(axes: Axes, sound: Sound, length: int, start: float, end: float) -> None:
+    first = int(np.clip(start * sound.rate, 0, length - 1))
+    last = int(np.clip(np.ceil(end * sound.rate) + 1, first + 1, length))
+    grid = Grid(0.0, 1 / sound.rate)
+    _draw_values(axes, sound.blocks, grid, Columns.over(first, last), "default")
     tidy(axes, "amplitude")
 
 
 def draw_symbols(axes: Axes, steps: Steps, columns: Columns, n_symbols: int) -> None:
-    _draw_values(axes, steps.symbols, steps.grid, columns, "steps-mid")
+    _draw_values(axes, [steps.symbols], steps.grid, columns, "steps-mid")
     axes.set_ylim(-0.05 * n_symbols, 1.05 * n_symbols - 1)
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
     tidy(axes, "symbol")
 
 
 def _draw_values(
-    axes: Axes, values: NDArray[Any], grid: Grid, columns: Columns, style: str
+    axes: Axes, blocks: Iterable[NDArray[Any]], grid: Grid, columns: Columns, style: str
 ) -> None:
     times = grid.first + grid.step * columns.centres
-    low, high = envelope(values, columns)
+    low, high = envelope(blocks, columns)
     if np.diff(columns.edges).max() == 1:
         axes.plot(times, low, color=_INK, linewidth=0.7, drawstyle=style)
     else:
         axes.fill_between(times, low, high, color=_INK, linewidth=0.5)
 
 
-def draw_spectrogram(axes: Axes, samples: Samples, rate: float, start: float, end: float) -> None:
-    decibels, highest = spectrogram(samples, rate, start, end)
+def draw_spectrogram(axes: Axes, sound: Sound, length: int, start: float, end: float) -> None:
+    decibels, highest = spectrogram(sound, length, start, end)
     # Digital silence stays white.
     loudest = max(decibels.max(), -100)
     axes.imshow(

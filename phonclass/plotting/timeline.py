@@ -12,7 +12,7 @@ from phonclass.errors import PhonclassError
 from phonclass.intervals import Floats, Interval, Steps
 from phonclass.model import Model, Signal
 from phonclass.plotting import rows, tiers
-from phonclass.plotting.reducing import COLUMNS, Columns, mean_posteriors
+from phonclass.plotting.reducing import COLUMNS, Columns, Sound, mean_posteriors
 from phonclass.plotting.style import FONT, LITERAL, new_figure, one_line
 from phonclass.quantizers.base import checked_samples
 
@@ -32,6 +32,7 @@ def plot(
     end: float | None = None,
     segments: bool = False,
     title: str | None = None,
+    sound: Sound | None = None,
     **track_options: Any,
 ) -> Figure:
     """Draw a recording with the model's posteriors.
@@ -45,6 +46,7 @@ def plot(
         start: With `end`, the stretch to show, in seconds. The fixed and floor modes begin here;
             the switching mode has heard the recording from its beginning.
         segments: Add the phones that `model.segment` finds, and its confidence in each.
+        sound: Beside `Steps`, their audio in blocks, so that it need never be whole in memory.
         track_options: Those of `Model.track`.
     """
     if unknown := sorted(track_options.keys() - _TRACK_OPTIONS):
@@ -62,7 +64,8 @@ def plot(
     found = model.segment(steps) if segments else []
     found = [each for each in found if each.end > start and each.start < end]
 
-    sound = None if rate is None or isinstance(samples, Steps) else checked_samples(samples)
+    if rate is not None and not isinstance(samples, Steps):
+        sound = Sound([checked_samples(samples)], rate)
     audio = sound is not None
     heights = {
         "waveform": 1.1 * (audio and curves),
@@ -79,9 +82,9 @@ def plot(
     axes = dict(zip(heights, stack, strict=True))
     stack[0].set_xlim(start, end)
 
-    if sound is not None and rate:
+    if sound is not None:
         draw = rows.draw_waveform if curves else rows.draw_spectrogram
-        draw(stack[0], sound, rate, start, end)
+        draw(stack[0], sound, round(steps.duration * sound.rate), start, end)
     if "symbols" in axes:
         rows.draw_symbols(axes["symbols"], steps, columns, model.bank.n_symbols)
     colours = {}

@@ -7,6 +7,8 @@ import hashlib
 import json
 import logging
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -47,6 +49,8 @@ class Encoder:
                 "The pretrained quantizer needs torch and transformers. In the folder that you "
                 'installed phonclass from, run: pip install ".[pretrained]"'
             )
+        import torch
+
         local = Path(name).is_dir()
         folder = Path(name).resolve() if local else _fetch(name, expected and expected.revision)
         where = (str(folder), "") if local else (name, folder.name)
@@ -58,6 +62,7 @@ class Encoder:
             )
         self._model, self._normalizes = _load(folder, name, device, depth)
         self.width: int = self._model.config.hidden_size
+        self._usual_threads: int = torch.get_num_threads()
         self._local = threading.local()
         for layer in self._model.encoder.layers:
             layer.register_forward_hook(self._keep)
@@ -82,8 +87,7 @@ class Encoder:
         )
         outputs: list[Any] = []
         self._local.outputs = outputs
-        torch.set_num_threads(1)  # The jobs share out the cores, and results do not depend on them.
-        with torch.inference_mode():
+        with _one_torch_thread(self._usual_threads), torch.inference_mode():
             self._model(torch.from_numpy(padded)[None].to(self._model.device, self._model.dtype))
             layers: Frames = torch.cat(outputs).float().cpu().numpy()
         outputs.clear()
@@ -91,6 +95,19 @@ class Encoder:
 
     def _keep(self, layer: Any, inputs: Any, output: Any) -> None:
         self._local.outputs.append(output[0] if isinstance(output, tuple) else output)
+
+
+@contextmanager
+def _one_torch_thread(usual: int) -> Iterator[None]:
+    """The jobs share out the cores, and results do not depend on them."""
+    import torch
+
+    torch.get_num_threads()  # Else a new thread takes another's setting at its first operation.
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
 
 
 def _fetch(name: str, revision: str | None) -> Path:

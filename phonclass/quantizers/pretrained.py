@@ -19,9 +19,11 @@ from phonclass.quantizers.encoder import HOP, Encoder, Identity
 from phonclass.quantizers.mel import MelStage
 from phonclass.quantizers.network import Network
 from phonclass.quantizers.spectral import FrontEnd, SpectralQuantizer
+from phonclass.workers import divided, hands
 
 #: In the encoder's frames: windows of 14 s, each fading into the next over 2 s.
 WINDOW, OVERLAP = 700, 100
+_STRIDE = (WINDOW - OVERLAP) * HOP
 _STEPS_PER_FRAME = HOP // mel.HOP
 _loading = threading.Lock()
 
@@ -35,19 +37,30 @@ class Windowed:
 
     def push(self, samples: Samples) -> Frames:
         self._pending, parts = np.concatenate([self._pending, samples]), [self._nothing]
-        # The last window may be longer, so that it is never a scrap with no context of its own.
-        while len(self._pending) > (WINDOW + 2 * OVERLAP) * HOP:
-            frames = self._faded_in(self._pending[: WINDOW * HOP])
-            parts.append(frames[:-OVERLAP])
-            self._tail, self._pending = frames[-OVERLAP:], self._pending[(WINDOW - OVERLAP) * HOP :]
+        # Windows wait until every idle job can have one.
+        while len(self._starts()) >= (count := hands()):
+            parts += self._take(self._starts()[:count], last=False)
         return np.concatenate(parts).repeat(_STEPS_PER_FRAME, axis=0)
 
     def flush(self) -> Frames:
-        frames = self._faded_in(self._pending) if len(self._pending) else self._nothing
-        return frames.repeat(_STEPS_PER_FRAME, axis=0)
+        parts = self._take(self._starts(), last=True) if len(self._pending) else [self._nothing]
+        return np.concatenate(parts).repeat(_STEPS_PER_FRAME, axis=0)
 
-    def _faded_in(self, samples: Samples) -> Frames:
-        frames, count = self._encode(samples).copy(), len(self._tail)
+    def _starts(self) -> range:
+        """The last window may be longer, so that it is never a scrap with no context of its own."""
+        return range(0, len(self._pending) - (WINDOW + 2 * OVERLAP) * HOP, _STRIDE)
+
+    def _take(self, starts: range, last: bool) -> list[Frames]:
+        windows = [self._pending[start : start + WINDOW * HOP] for start in starts]
+        self._pending, parts = self._pending[len(starts) * _STRIDE :], []
+        for number, encoded in enumerate(divided(self._encode, windows + [self._pending] * last)):
+            frames = self._faded_in(encoded)
+            parts.append(frames[:-OVERLAP] if number < len(windows) else frames)
+            self._tail = frames[-OVERLAP:]
+        return parts
+
+    def _faded_in(self, encoded: Frames) -> Frames:
+        frames, count = encoded.copy(), len(self._tail)
         # The frames nearest a window's edge lack context, so they get no weight at all.
         rising = np.linspace(-0.25, 1.25, count, dtype=np.float32).clip(0, 1)[:, None]
         frames[:count] = rising * frames[:count] + (1 - rising) * self._tail

@@ -41,11 +41,12 @@ def test_training_lists_every_bad_file_or_skips_them(run):
     assert phonclass.load("x.model").record.recordings == 9
 
 
-@pytest.mark.parametrize("command", ["classify", "segment", "align"])
+@pytest.mark.parametrize("command", ["classify", "segment", "align", "evaluate", "inspect"])
 def test_jobs_change_no_result(run, command):
-    one, two = (run(f"{command} live.model c train --jobs {jobs}").stdout for jobs in (1, 2))
+    line = f"{command} {'live.model' * (command != 'inspect')} c train"
+    one, two = (run(f"{line} --jobs {jobs}").stdout for jobs in (1, 2))
     assert one == two
-    assert one.count("\n") > 30
+    assert len(one) > 200
 
 
 @pytest.mark.parametrize(

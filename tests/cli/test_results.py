@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 
 import phonclass
 
@@ -182,3 +183,30 @@ def test_odd_labels_under_an_ascii_locale(run, spawn):
     line = "align odd.model c/a.flac --phones '$ʍ$ [ah] =' --format table"
     out, err = spawn(line, env=ascii_only).communicate()
     assert [x.split()[3] for x in out.decode().splitlines()[1:]] == ["$ʍ$", "[ah]", "="], err
+
+
+def test_a_stretch_needs_none_of_the_audio_long_after_it(run):
+    samples, rate = phonclass.read_audio("c/a.flac")
+    long = np.resize(samples, 90 * rate)
+    (whole,) = phonclass.load("live.model").classify(long, rate, [(19.9, 20)])
+    long[-1] = np.nan
+    soundfile.write("long.wav", long, rate, "FLOAT")
+    said = run("classify live.model long.wav --start 19.9 --end 20").stdout
+    assert said.endswith(f"{whole.label},{whole.posterior:.6f}\n")
+    run("plot live.model long.wav --start 19 --end 20 --segments -o long.png")
+    assert "non-finite" in run("plot live.model long.wav -o long.png", 1).stderr
+
+
+@pytest.mark.parametrize("line", ["track live.model", "quantize --model live.model"])
+def test_jobs_change_no_row_of_a_long_recording(run, line):
+    samples, rate = phonclass.read_audio("c/a.flac")
+    soundfile.write("long.wav", np.resize(samples, 70 * rate), rate)
+    one, three = (run(f"{line} long.wav --jobs {jobs}").stdout for jobs in (1, 3))
+    assert one == three and one.count("\n") == 7001
+
+
+@pytest.mark.parametrize("command", ["track", "classify", "plot -o x.png"])
+def test_a_low_rate_is_warned_of_once_with_the_files_name(run, command):
+    soundfile.write("low.wav", phonclass.read_audio("c/a.flac").samples[::2], 8000)
+    said = run(f"{command} live.model low.wav").stderr
+    assert said.count("too low") == said.count("low.wav has a rate of 8000") == 1

@@ -11,6 +11,7 @@ import phonclass
 from phonclass import PhonclassError, read_audio
 from phonclass.quantizers import encoder, pretrained
 from phonclass.settings import DEFAULT_ENCODER
+from phonclass.workers import limit_jobs
 from tests.conftest import CORPORA, PROMPT
 
 pytestmark = pytest.mark.filterwarnings("ignore::phonclass.PhonclassWarning")
@@ -26,8 +27,9 @@ def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch):
         phonclass.train(CORPORA / "one" / "train", quantizer="pretrained")
 
 
+@pytest.mark.parametrize("jobs", [1, 3])
 @pytest.mark.parametrize("seconds", [0.01, 14, 18.01, 61.3])
-def test_windows_leave_no_seam_and_drop_their_edges(seconds):
+def test_windows_leave_no_seam_and_drop_their_edges(seconds, jobs):
     def encode(samples):
         frames = samples[:: encoder.HOP, None].copy()
         lengths.append(len(samples))
@@ -39,7 +41,8 @@ def test_windows_leave_no_seam_and_drop_their_edges(seconds):
 
     ramp, lengths = np.arange(int(16_000 * seconds), dtype=np.float32), []
     stage = pretrained.Windowed(encode, 1)
-    rows = np.concatenate([*map(stage.push, np.array_split(ramp, 7)), stage.flush()])
+    with limit_jobs(jobs):
+        rows = np.concatenate([*map(stage.push, np.array_split(ramp, 7)), stage.flush()])
     assert_allclose(rows[:, 0], ramp[:: encoder.HOP].repeat(2), rtol=1e-6)
     assert max(lengths) <= 18 * 16_000
 
@@ -78,6 +81,19 @@ def test_a_long_recording_is_as_well_classified_as_its_parts(real):
     joined = model.classify(np.concatenate(audio), 16_000, intervals)
     whole, parts = (np.mean([x.label == x.reference for x in each]) for each in (joined, apart))
     assert whole > parts - 0.04
+
+
+@needs_extra
+def test_jobs_change_no_symbol_and_leave_torchs_threads_alone(real):
+    import torch
+
+    torch.set_num_threads(3)
+    model, samples, found = phonclass.load(real), np.tile(read_audio(PROMPT).samples, 16), []
+    for jobs in (1, 2):
+        with limit_jobs(jobs):
+            found.append(model.quantize(samples, 16_000).symbols)
+    assert_array_equal(*found)
+    assert torch.get_num_threads() == 3
 
 
 @needs_extra

@@ -48,7 +48,7 @@ class AudioStream:
         self.rate = source.rate
         self.channels = source.channels
         self._source = source
-        self._name = name
+        self.name = name
         self._channel = 1 if source.channels == 1 else channel
         self._energies = np.zeros(source.channels)
         self._mixed_energy = 0.0
@@ -62,13 +62,13 @@ class AudioStream:
                 samples = self._mono(block)
                 if not (finite := np.isfinite(samples)).all():
                     time = (done + int(finite.argmin())) / self.rate
-                    raise damaged(self._name, f"non-finite samples, the first at {time:g} s")
+                    raise damaged(self.name, f"non-finite samples, the first at {time:g} s")
                 done += len(samples)
                 yield samples
         except OSError as error:
-            raise unreadable(self._name, error) from None
+            raise unreadable(self.name, error) from None
         if not done:
-            raise damaged(self._name, "no samples")
+            raise damaged(self.name, "no samples")
 
     def _mono(self, block: Samples) -> Samples:
         if self._channel is None:
@@ -83,7 +83,7 @@ class AudioStream:
                 return mixed
             self._channel = int(self._energies.argmax()) + 1
             warn(
-                f"{self._name}: the channels are in opposite phase and cancel, so channel "
+                f"{self.name}: the channels are in opposite phase and cancel, so channel "
                 f"{self._channel} is used alone. Choose another with --channel."
             )
         return np.ascontiguousarray(block[:, self._channel - 1])

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
+from itertools import groupby
 from pathlib import Path
 
 from phonclass.errors import PhonclassError, warn
@@ -43,10 +44,7 @@ class Pairing:
         #: Every file that is named and placed like a recording's labels, used or not.
         self.candidates: list[Path] = []
         self._folders, self._options, self._transcripts = folders, options, transcripts
-        self._kind = cache(label_kind)
         self._by_stem = cache(self._read_stems)
-        self._places = cache(self._find_places)
-        self._stems = {_key(recording.path.stem) for recording in recordings}
 
     @cached_property
     def _matcher(self) -> Matcher:
@@ -54,19 +52,25 @@ class Pairing:
 
     def nearby(self, walked: list[Path]) -> None:
         """Pair by stem, and then through any file of the corpus that names its recordings."""
-        for index, recording in enumerate(self.recordings):
-            stem = recording.path.stem
-            places = self._places(recording.path.parent)
-            files = [x / name for x in places for name in self._by_stem(x).get(_key(stem), ())]
-            # Case is ignored, unless it is all that tells two recordings apart.
-            exact = [file for file in files if file.stem == stem]
-            others = (x for x in files if not _has_twin(recording.path, x.stem))
-            self._choose(index, exact or others)
-        files = [x / name for x in walked for name in self._folders.listing(x).files]
-        spare = [file for file in files if _key(file.stem) not in self._stems]
-        self._note_orphans(files)
+        for folder, group in groupby(enumerate(self.recordings), lambda each: each[1].path.parent):
+            places = [(place, self._by_stem(place)) for place in self._places(folder)]
+            for index, recording in group:
+                stem = recording.path.stem
+                files = [x / name for x, names in places for name in names.get(_key(stem), ())]
+                # Case is ignored, unless it is all that tells two recordings apart.
+                exact = [file for file in files if file.stem == stem]
+                others = (x for x in files if not _has_twin(recording.path, x.stem))
+                self._choose(index, exact or others)
+        self._note_orphans((x, self._folders.listing(x).files) for x in walked)
         if all(each.labelled for each in self.recordings):
             return
+        stems = {_key(recording.path.stem) for recording in self.recordings}
+        spare = [
+            folder / name
+            for folder in walked
+            for name in self._folders.listing(folder).files
+            if _key(split_name(name)[0]) not in stems
+        ]
         # Around a single file, a table may be about anything, and its faults are not ours.
         parents = dict.fromkeys(each.path.parent for each in self.recordings)
         inside = set(map(absolute, walked))
@@ -96,7 +100,7 @@ class Pairing:
                 self.recordings[index] = replace(chosen, fault=fault)
         matched = {name for match in matches.values() for name in match.names}
         spare = [file for name in groups if name not in matched for file in groups[name]]
-        self._note_orphans(spare)
+        self._note_orphans((file.parent, [file.name]) for file in spare)
         self._all_shared(spare, [])
 
     def one_file(self, path: Path) -> None:
@@ -121,7 +125,7 @@ class Pairing:
         files = sorted(files, key=lambda file: LABEL_SUFFIXES.index(file.suffix.lower()))
         self.candidates += files
         for file in files:
-            kind = "other" if file == recording.path else self._kind(file)
+            kind = "other" if file == recording.path else label_kind(file)
             if kind == "transcript":
                 transcript = transcript or file
             elif kind != "other":
@@ -144,7 +148,7 @@ class Pairing:
         free = self._unlabelled()
         broken: list[tuple[Path, str]] = []
         for ours, file in [(True, file) for file in files] + [(False, file) for file in around]:
-            if free and file.suffix.lower() in _SHARED_SUFFIXES and self._kind(file) == "shared":
+            if free and file.suffix.lower() in _SHARED_SUFFIXES and label_kind(file) == "shared":
                 try:
                     self._shared(file, read_entries(file, self._options.tier), free, ours=ours)
                 except PhonclassError as error:
@@ -197,15 +201,18 @@ class Pairing:
             return None
         return f"{source}: {cause} {recording.path}. Name the labels by folder and stem."
 
-    def _note_orphans(self, files: list[Path]) -> None:
-        used = {(x.parent, x.stem) for each in self.recordings if (x := each.label_path)}
-        used |= {(each.path.parent, each.path.stem) for each in self.recordings}
-        used = {(absolute(folder), _key(stem)) for folder, stem in used}
-        for file in files:
-            if file.suffix.lower() in LABEL_SUFFIXES[:3] and (
-                (absolute(file.parent), _key(file.stem)) not in used
-            ):
-                self.orphans.append((file, ""))
+    def _note_orphans(self, listed: Iterable[tuple[Path, list[str]]]) -> None:
+        used: dict[Path, set[str]] = defaultdict(set)
+        folder_of = cache(lambda parts: absolute(Path(*parts)))
+        for each in self.recordings:
+            for path in filter(None, (each.path, each.label_path)):
+                used[folder_of(path.parts[:-1])].add(_key(path.stem))
+        for folder, names in listed:
+            stems = used[absolute(folder)]
+            for name in names:
+                stem, suffix = split_name(name)
+                if suffix in LABEL_SUFFIXES[:3] and _key(stem) not in stems:
+                    self.orphans.append((folder / name, ""))
 
     def _read_stems(self, folder: Path) -> dict[str, list[str]]:
         names = defaultdict(list)
@@ -215,7 +222,7 @@ class Pairing:
                 names[_key(stem)].append(name)
         return names
 
-    def _find_places(self, folder: Path) -> list[Path]:
+    def _places(self, folder: Path) -> list[Path]:
         """The folders that may hold the labels of the recordings in `folder`."""
         places = [folder, *self._label_folders(folder)]
         full = absolute(folder)

@@ -30,7 +30,7 @@ class CorpusOptions:
     background: bool = True
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Recording:
     path: Path
     #: A relative path with no suffix, unique in the corpus even where case is ignored.

@@ -5,19 +5,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from phonclass.errors import MAX_PHONES, PhonclassError, collected_warnings, warn
+from phonclass.intervals import FEW_TOKENS, Interval
 from phonclass.io.audio.reader import open_audio
 from phonclass.io.corpus.annotation import check_labels, read_annotation
 from phonclass.io.corpus.discovery import Paths, discover
 from phonclass.io.corpus.label_map import load_label_map
 from phonclass.io.corpus.records import CorpusOptions, Recording
 from phonclass.io.text import clean_label, excerpt
-
-#: A phone with fewer intervals than this is too rare to learn.
-RARE = 3
+from phonclass.workers import Mapper
 
 # Pairs that keyboards and fonts confuse.
 _LOOKALIKES = str.maketrans("ɡːǝ’ʼаеорсх", "g:ə''aeopcx")
@@ -55,7 +55,18 @@ class CorpusReport:
     problems: list[Problem]
 
 
-def survey(paths: Paths, options: CorpusOptions | None = None) -> CorpusReport:
+class _Findings(NamedTuple):
+    """Of one recording."""
+
+    problems: list[Problem]
+    rate: int | None  #: None unless it is audio that can be read
+    duration: float
+    intervals: list[Interval]
+
+
+def survey(
+    paths: Paths, options: CorpusOptions | None = None, mapper: Mapper = map
+) -> CorpusReport:
     """Read every recording and label file to its end, and report all problems at once."""
     options = options or CorpusOptions()
     load_label_map(options.label_map)  # A bad map is one error, not one for each file.
@@ -66,26 +77,15 @@ def survey(paths: Paths, options: CorpusOptions | None = None) -> CorpusReport:
     rates: Counter[int] = Counter()
     lengths: dict[str, list[float]] = defaultdict(list)
     first_seen: dict[str, Path] = {}
-    for recording in recordings:
-        source = recording.label_path or recording.path
-        readable = recording.is_symbols
-        if not recording.is_symbols:
-            with _noting(recording.path, problems):
-                rate, seconds = _decode(recording, options)
-                rates[rate] += 1
-                duration += seconds
-                readable = True
-        if not recording.labelled:
-            problems.append(_unlabelled(recording, untimed.get(recording.path)))
-        with _noting(source, problems):
-            if readable:
-                annotation = read_annotation(recording, options)
-                duration += annotation.duration if recording.is_symbols else 0.0
-                for start, end, label in annotation.intervals + annotation.background:
-                    lengths[label].append(end - start)
-                    first_seen.setdefault(label, source)
-            elif recording.labelled:
-                check_labels(recording, options)
+    findings = mapper(partial(_examine, options, untimed), recordings)
+    for recording, found in zip(recordings, findings, strict=True):
+        problems += found.problems
+        duration += found.duration
+        if found.rate:
+            rates[found.rate] += 1
+        for start, end, label in found.intervals:
+            lengths[label].append(end - start)
+            first_seen.setdefault(label, recording.label_path or recording.path)
     for file, name in orphans:
         what = f"the labels of {excerpt(name)} have" if name else "has"
         message = f"{file}: {what} no recording. Add the audio, or correct the name."
@@ -98,6 +98,24 @@ def survey(paths: Paths, options: CorpusOptions | None = None) -> CorpusReport:
     return CorpusReport(
         len(recordings), labelled, duration, dict(sorted(rates.items())), phones, problems
     )
+
+
+def _examine(options: CorpusOptions, untimed: dict[Path, Path], recording: Recording) -> _Findings:
+    problems: list[Problem] = []
+    heard, intervals = None, []
+    if not recording.is_symbols:
+        with _noting(recording.path, problems):
+            heard = _decode(recording, options)
+    rate, duration = heard or (None, 0.0)
+    if not recording.labelled:
+        problems.append(_unlabelled(recording, untimed.get(recording.path)))
+    with _noting(recording.label_path or recording.path, problems):
+        if heard or recording.is_symbols:
+            spoken, background, duration, _ = read_annotation(recording, options, heard)
+            intervals = spoken + background
+        elif recording.labelled:
+            check_labels(recording, options)
+    return _Findings(problems, rate, duration, intervals)
 
 
 @contextmanager
@@ -156,10 +174,10 @@ def _phone_problems(
             )
             yield Problem(first_seen[rarest], message, False)
     for label, count, _ in phones:
-        if count < RARE:
+        if count < FEW_TOKENS:
             message = (
                 f"{first_seen[label]}: {excerpt(label)} has only {count} interval(s) in the "
-                "corpus, too rare to learn. Label more, or merge or drop it with --label-map."
+                "corpus, too rare to learn well. Label more, or merge or drop it with --label-map."
             )
             yield Problem(first_seen[label], message, False)
 

@@ -36,13 +36,7 @@ def read_labels(
 
 
 def read_transcript(
-    path: StrPath,
-    *,
-    tier: str | int | None = None,
-    sample_rate: int | None = None,
-    utterance: str | None = None,
-    unit: str | None = None,
-    duration: float | None = None,
+    path: StrPath, *, tier: str | int | None = None, utterance: str | None = None
 ) -> list[str]:
     """The labels of a file in order, with or without times. Arguments as for `read_labels`."""
     return entry_labels(select_entry(read_entries(path, tier), path, utterance))

@@ -31,7 +31,8 @@ def test_every_problem_at_once(write, cases, tmp_path):
         ("untimed.wav", "no times", False),
         ("orphan.lab", "no recording", False),
         ("good.lab", "nearly identical", False),
-        ("good.lab", "too rare", False),
+        ("good.lab", "'A' has only 1 interval", False),
+        ("good.lab", "'a' has only 3 interval", False),
     ]
     assert [(x.file.name, x.fatal) for x in report.problems] == [(x[0], x[2]) for x in expected]
     assert all(
