@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from phonclass.dataset import Unit
 
 #: A short training finds the same slips, and has less time to learn them by heart.
-_EFFORT = 0.25
+_EFFORT = 0.15
 
 
 class Suspect(NamedTuple):

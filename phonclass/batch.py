@@ -87,8 +87,7 @@ Pool = Callable[[Job], AbstractContextManager[Runner]]
 def local_pool(jobs: int | None) -> Pool:
     @contextmanager
     def pool(job: Job) -> Iterator[Runner]:
-        # torch does not survive a fork, and seldom holds the interpreter's lock anyway.
-        with (threads if job.model.quantizer.name == "pretrained" else processes)(jobs) as mapper:
+        with processes(jobs, job.model.quantizer.survives_fork) as mapper:
             yield partial(mapper, job)
 
     return pool

@@ -1,6 +1,5 @@
 """Every piece of a dataset beside a calibrated decoder that never saw it."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple, get_args
 
@@ -11,7 +10,7 @@ from phonclass.intervals import BACKGROUND, Interval, Steps
 from phonclass.preparation import Prepared
 from phonclass.training import fit_folds
 from phonclass.tuning import calibrate
-from phonclass.workers import Progress
+from phonclass.workers import Progress, threads
 
 
 class HeldOut(NamedTuple):
@@ -29,7 +28,7 @@ def held_out_pieces(
     progress: Progress,
     effort: float = 1.0,
     intervals_only: bool = False,
-) -> Iterator[HeldOut]:
+) -> list[HeldOut]:
     """Each fold's few weights are chosen on the other folds' answers, not on its own."""
     if by is not None:
         check_choice("way to split", by, get_args(Unit))
@@ -42,11 +41,17 @@ def held_out_pieces(
         warn(f"The corpus splits by {unit} into {len(parts)} folds only, not {count}.")
     efforts = [effort] * len(parts)
     folds = [fold for _, fold in fit_folds(prepared, parts, efforts, jobs, progress)]
-    for number, (fold, part) in enumerate(zip(folds, parts, strict=True)):
-        others = folds[:number] + folds[number + 1 :]
-        calibration = calibrate(others, fold.decoder.calibration, intervals_only)
-        decoder = replace(fold.decoder, calibration=calibration)
-        for (steps, intervals), piece in zip(fold.pieces, part, strict=True):
-            if spoken := [each for each in intervals if each.label != BACKGROUND]:
-                yield HeldOut(decoder, steps, spoken, piece.take)
-        progress("Calibrating", 1 / len(folds))
+
+    def calibrated(number: int) -> Decoder:
+        decoder, others = folds[number].decoder, folds[:number] + folds[number + 1 :]
+        return replace(decoder, calibration=calibrate(others, decoder.calibration, intervals_only))
+
+    pieces = []
+    with threads(jobs) as mapper:
+        decoders = mapper(calibrated, range(len(folds)))
+        for decoder, fold, part in zip(decoders, folds, parts, strict=True):
+            for (steps, intervals), piece in zip(fold.pieces, part, strict=True):
+                if spoken := [each for each in intervals if each.label != BACKGROUND]:
+                    pieces.append(HeldOut(decoder, steps, spoken, piece.take))
+            progress("Calibrating", 1 / len(folds))
+    return pieces

@@ -18,7 +18,7 @@ from phonclass.intervals import LONG_GAP, Floats, Interval, Steps, runs
 from phonclass.metrics import Bin, Edits
 from phonclass.model import Model
 from phonclass.plain import plain
-from phonclass.workers import Progress, no_progress, threads
+from phonclass.workers import Mapper, Progress, no_progress, threads
 
 TOLERANCES_MS = (10, 20, 50)
 
@@ -101,6 +101,13 @@ def evaluate(
     if unknown:
         raise TypeError(f"evaluate() got unexpected arguments: {', '.join(unknown)}")
     labelled = read_corpus(corpus, reading, skip_bad, progress)
+    with threads(jobs) as mapper:
+        return evaluate_corpus(model, labelled, context, mapper, progress)
+
+
+def evaluate_corpus(
+    model: Model, labelled: Corpus, context: bool, mapper: Mapper, progress: Progress
+) -> Evaluation:
     seen = set(model.record.fingerprints)
     if old := [each.path for each, _ in labelled.items if fingerprint(each.path) in seen]:
         warn(
@@ -108,12 +115,13 @@ def evaluate(
             f"{old[0]} for one, so the scores flatter it. Use other files, or --cross-validate."
         )
 
-    def score(item: Labelled) -> _Outcome:
-        steps = read_steps(model, item.recording, reading)
-        return _judge(model.decoder, steps, item.annotation.intervals, context, _is_whole(labelled))
+    whole = _is_whole(labelled)
 
-    with threads(jobs) as mapper:
-        return _summary([each for _, each in labelled.each(score, "Scoring", progress, mapper)])
+    def score(item: Labelled) -> _Outcome:
+        steps = read_steps(model, item.recording, labelled.options)
+        return _judge(model.decoder, steps, item.annotation.intervals, context, whole)
+
+    return _summary([each for _, each in labelled.each(score, "Scoring", progress, mapper)])
 
 
 def cross_validate(
@@ -133,18 +141,19 @@ def cross_validate(
         by: Keep each "speaker" folder or each "file" in one fold, or cut files into "stretch"es.
             Unless given, the first of these of which there are enough.
     """
-    from phonclass.crossing import held_out_pieces
+    from phonclass.crossing import HeldOut, held_out_pieces
     from phonclass.preparation import prepare
     from phonclass.training import open_corpus
 
     labelled, settings = open_corpus(corpus, skip_bad, progress, options)
     prepared = prepare(labelled, settings, jobs, progress)
-    with threads(jobs):
-        outcomes = [
-            _judge(decoder, steps, spoken, context, _is_whole(labelled))
-            for decoder, steps, spoken, _ in held_out_pieces(prepared, folds, by, jobs, progress)
-        ]
-    return _summary(outcomes)
+    whole, pieces = _is_whole(labelled), held_out_pieces(prepared, folds, by, jobs, progress)
+
+    def score(piece: HeldOut) -> _Outcome:
+        return _judge(piece.decoder, piece.steps, piece.intervals, context, whole)
+
+    with threads(jobs) as mapper:
+        return _summary(list(mapper(score, pieces)))
 
 
 def _is_whole(corpus: Corpus) -> bool:

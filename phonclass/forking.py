@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, islice
 from typing import Any
 
-from phonclass.errors import PhonclassError
+from phonclass.errors import PhonclassError, collected_warnings, warn
 from phonclass.workers import Item, Mapper, Result, heed, in_order, job_count, limit_jobs, threads
 
 #: Quick items go to a job in groups, so that passing them on costs little beside the work.
@@ -22,14 +22,14 @@ _work: Callable[[Any], Any]
 
 
 @contextmanager
-def processes(jobs: int | None) -> Iterator[Mapper]:
+def processes(jobs: int | None, forks: bool = True) -> Iterator[Mapper]:
     """Gives a `map` that runs on processes, or on threads if the items are too few for them."""
     count = job_count(jobs)
 
     def mapper(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         first = list(islice(remaining := iter(items), 4 * count))
         # Elsewhere, system libraries do not survive a fork.
-        if sys.platform != "linux" or count == 1 or len(first) < 4 * count:
+        if not (forks and sys.platform == "linux" and count > 1 and len(first) == 4 * count):
             return on_threads(work, chain(first, remaining))
         return stack.enter_context(closing(_forked_map(work, chain(first, remaining), count)))
 
@@ -49,10 +49,12 @@ def _forked_map(
     executor = ProcessPoolExecutor(count, context, _begin, (work, abandoned))
     groups = iter(lambda: list(islice(items, size)), [])
     try:
-        for results, seconds in in_order(
+        for results, warnings, seconds in in_order(
             lambda group: executor.submit(_do, group), groups, 8 * count
         ):
             size = min(1 + int(len(results) * _GROUP_SECONDS / seconds), _LARGEST_GROUP)
+            for message in warnings:
+                warn(message)
             yield from results
     except BrokenExecutor:
         raise PhonclassError("A job was killed, perhaps for memory. Try fewer --jobs.") from None
@@ -76,7 +78,7 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _do(items: list[Any]) -> tuple[list[Any], float]:
+def _do(items: list[Any]) -> tuple[list[Any], list[str], float]:
     began = time.perf_counter()
-    with limit_jobs(1):
-        return [_work(item) for item in items], time.perf_counter() - began
+    with limit_jobs(1), collected_warnings() as warnings:
+        return [_work(item) for item in items], warnings, time.perf_counter() - began

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
@@ -29,9 +30,12 @@ from phonclass.hmm.segmenting import Segmenter, SegmentWeights
 from phonclass.hmm.spans import softmax
 from phonclass.hmm.tracker import Tracker
 from phonclass.intervals import BACKGROUND, Floats, Interval, Ints, Steps
+from phonclass.workers import divided
 
 #: The most steps × phones × states² that a search over weights decodes at each try.
 _SEARCH_WORK = 3e7
+#: More intervals than this would not change the handful of weights.
+_MOST_INTERVALS = 6000
 #: The chance that a label is wrong whatever the sound, so that no one label rules the weights.
 _LABEL_NOISE = 1e-3
 
@@ -45,13 +49,16 @@ def calibrate(
     folds: Sequence[Fold], start: Calibration, intervals_only: bool = False
 ) -> Calibration:
     """Each weight is drawn towards that of `start`, which decides where there is little data."""
-    tuned = _tune_intervals(folds, start)
+    enough = [_thinned(fold, _MOST_INTERVALS / len(folds), _intervals) for fold in folds]
     if intervals_only:
-        return tuned
-    few = [_shortened(fold, _SEARCH_WORK / len(folds)) for fold in folds]
-    for tune in (_tune_tracking, _tune_boundaries, _tune_segments, _tune_confidence):
-        tuned = tune(few, tuned)
-    return tuned
+        return _tune_intervals(enough, start)
+    few = [_thinned(fold, _SEARCH_WORK / len(folds), _search_work) for fold in folds]
+    searches = [partial(tune, few) for tune in (_tune_segments, _tune_tracking, _tune_boundaries)]
+    changes: dict[str, Any] = {}
+    # Each of these chooses other weights, and needs none of the others'.
+    for tuned in divided(lambda tune: tune(start), [*searches, partial(_tune_intervals, enough)]):
+        changes |= {name: x for name, x in tuned._asdict().items() if x != getattr(start, name)}
+    return _tune_confidence(few, start._replace(**changes))
 
 
 def how_much_sharper(bank: Bank, others: Sequence[Bank]) -> float:
@@ -72,12 +79,20 @@ def how_much_sharper(bank: Bank, others: Sequence[Bank]) -> float:
     return float(np.exp(minimize_scalar(miss, bounds=(-0.5, 0.9), options={"xatol": 0.01}).x))
 
 
-def _shortened(fold: Fold, work: float) -> Fold:
-    bank = fold.decoder.bank
-    steps = np.cumsum([len(steps.symbols) for steps, _ in fold.pieces])
-    count = np.searchsorted(steps * len(bank.phones) * bank.n_states**2, work) + 1
-    chosen = np.unique(np.linspace(0, len(steps) - 1, count).astype(np.int64))
+def _thinned(fold: Fold, most: float, sizes: Callable[[Fold], list[int]]) -> Fold:
+    """Evenly spaced pieces, whose sizes add up to about `most`."""
+    count = np.searchsorted(np.cumsum(sizes(fold)), most) + 1
+    chosen = np.unique(np.linspace(0, len(fold.pieces) - 1, count).astype(np.int64))
     return Fold(fold.decoder, [fold.pieces[index] for index in chosen])
+
+
+def _intervals(fold: Fold) -> list[int]:
+    return [len(intervals) for _, intervals in fold.pieces]
+
+
+def _search_work(fold: Fold) -> list[int]:
+    bank = fold.decoder.bank
+    return [len(steps.symbols) * len(bank.phones) * bank.n_states**2 for steps, _ in fold.pieces]
 
 
 def _numbers(decoder: Decoder, intervals: Sequence[Interval]) -> Ints:

@@ -79,7 +79,9 @@ class _Crew:
             try:
                 return work(*arguments)
             finally:
-                self.busy.discard(ticket)  # The callback comes only after the result has been taken.
+                self.busy.discard(
+                    ticket
+                )  # The callback comes only after the result has been taken.
 
         self.busy.add(ticket := object())
         future = self.executor.submit(run)

@@ -46,6 +46,8 @@ def evaluate(
     """
     from phonclass import evaluation
     from phonclass.cli.reports import evaluation_report
+    from phonclass.corpus import read_corpus
+    from phonclass.forking import processes
 
     as_json = chosen_format(format, output, get_args(ReportFormat)) == "json"
     loading = options.Loading(training.device, training.encoder)
@@ -67,15 +69,18 @@ def evaluate(
         plotting.check_figure_path(plot)
     with opened(output) as stream:
         with terminal.progress_bar() as progress:
-            shared = reading.keywords()
-            shared |= {"context": not no_context, "skip_bad": skip_bad}
-            shared |= {"jobs": jobs, "progress": progress}
             if cross_validate:
-                shared |= training.keywords()
+                shared = reading.keywords() | training.keywords()
+                shared |= {"context": not no_context, "skip_bad": skip_bad}
+                shared |= {"jobs": jobs, "progress": progress}
                 scores = evaluation.cross_validate(corpora, cross_validate, by=split, **shared)
             else:
                 model = loading.load(paths[0])
-                scores = evaluation.evaluate(model, corpora, **shared)
+                corpus = read_corpus(corpora, reading.options(), skip_bad, progress)
+                with processes(jobs, model.quantizer.survives_fork) as mapper:
+                    scores = evaluation.evaluate_corpus(
+                        model, corpus, not no_context, mapper, progress
+                    )
         print(
             json.dumps(scores.to_dict(), indent=1) if as_json else evaluation_report(scores),
             file=stream,

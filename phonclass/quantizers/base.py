@@ -74,6 +74,7 @@ class Quantizer(ABC):
     """Turns samples into one symbol for each step."""
 
     name: ClassVar[str]
+    survives_fork: ClassVar[bool] = True
 
     @property
     @abstractmethod

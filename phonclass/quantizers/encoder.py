@@ -1,6 +1,6 @@
 """A pretrained speech encoder: finding its weights, and running its first layers.
 
-This is the only module that uses torch, and it imports it only when an encoder is first run.
+torch is imported only when an encoder is first run.
 """
 
 import hashlib
@@ -88,7 +88,7 @@ class Encoder:
         outputs: list[Any] = []
         self._local.outputs = outputs
         with _one_torch_thread(self._usual_threads), torch.inference_mode():
-            self._model(torch.from_numpy(padded)[None].to(self._model.device, self._model.dtype))
+            self._model(torch.from_numpy(padded)[None].to(self._model.device))
             layers: Frames = torch.cat(outputs).float().cpu().numpy()
         outputs.clear()
         return layers[:, : -(-len(samples) // HOP)]
@@ -154,6 +154,8 @@ def _load(folder: Path, name: str, device: str | None, depth: int | None) -> tup
     import torch
     import transformers
 
+    from phonclass.quantizers.convolutions import Convolutions
+
     transformers.logging.set_verbosity_error()  # Leaving out the head and some layers is meant.
     transformers.logging.disable_progress_bar()
     safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
@@ -183,6 +185,7 @@ def _load(folder: Path, name: str, device: str | None, depth: int | None) -> tup
     except (RuntimeError, AssertionError) as error:
         cause = str(error).splitlines()[0][:200]
         raise PhonclassError(f"torch cannot use the device {device} ({cause}). Try cpu.") from None
+    model.feature_extractor.forward = Convolutions(model.feature_extractor.conv_layers)
     return model, bool(settings.get("do_normalize", True))
 
 

@@ -146,6 +146,7 @@ class EncoderFrontEnd(FrontEnd):
 @dataclass(frozen=True, eq=False)
 class PretrainedQuantizer(SpectralQuantizer):
     name = "pretrained"
+    survives_fork = False  # torch does not, and seldom holds the interpreter's lock anyway.
 
     front: EncoderFrontEnd
 

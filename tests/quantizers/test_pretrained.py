@@ -104,13 +104,13 @@ def test_a_file_can_be_tracked_but_not_a_live_stream(real):
         model.stream(16_000)
 
 
-def tiny_encoder(folder, family, seed=0):
+def tiny_encoder(folder, family, seed=0, **more):
     import torch
     import transformers
 
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
     config = transformers.AutoConfig.for_model(
-        family, num_hidden_layers=3, conv_dim=[8] * 7, **sizes
+        family, num_hidden_layers=3, conv_dim=[8] * 7, **sizes, **more
     )
     torch.manual_seed(seed)
     (model := transformers.AutoModel.from_config(config).eval()).save_pretrained(folder)
@@ -118,16 +118,22 @@ def tiny_encoder(folder, family, seed=0):
 
 
 @needs_extra
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+@pytest.mark.parametrize("norm", ["group", "layer"])
 @pytest.mark.parametrize("family", ["wav2vec2", "hubert", "wavlm"])
-def test_layers_equal_those_of_transformers(tmp_path, family):
+def test_layers_equal_those_of_transformers(tmp_path, monkeypatch, family, norm, device):
     import torch
 
-    model, samples = tiny_encoder(tmp_path, family), read_audio(PROMPT).samples[:16_000]
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", bool, raising=False)
+    model = tiny_encoder(tmp_path, family, feat_extract_norm=norm, conv_bias=norm == "layer")
+    samples = np.resize(read_audio(PROMPT).samples, 80_000)
     padded = np.pad((samples - samples.mean()) / samples.std(), 40)
     with torch.inference_mode():
         states = model(torch.from_numpy(padded)[None], output_hidden_states=True).hidden_states
-    found = encoder.Encoder(str(tmp_path), "cpu", depth=2)(samples)
-    assert abs(found - torch.cat(states[1:3]).numpy()).mean() < 0.03
+    found = encoder.Encoder(str(tmp_path), device, depth=2)(samples)
+    assert abs(found - torch.cat(states[1:3]).numpy()).max() < (1e-3 if device == "cpu" else 0.05)
 
 
 @needs_extra

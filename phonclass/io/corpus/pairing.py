@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import groupby
 from pathlib import Path
 
@@ -44,7 +44,7 @@ class Pairing:
         #: Every file that is named and placed like a recording's labels, used or not.
         self.candidates: list[Path] = []
         self._folders, self._options, self._transcripts = folders, options, transcripts
-        self._by_stem = cache(self._read_stems)
+        self._by_stem = cache(partial(_by_stem, folders))
 
     @cached_property
     def _matcher(self) -> Matcher:
@@ -214,14 +214,6 @@ class Pairing:
                 if suffix in LABEL_SUFFIXES[:3] and _key(stem) not in stems:
                     self.orphans.append((folder / name, ""))
 
-    def _read_stems(self, folder: Path) -> dict[str, list[str]]:
-        names = defaultdict(list)
-        for name in self._folders.listing(folder).files:
-            stem, suffix = split_name(name)
-            if suffix in LABEL_SUFFIXES:
-                names[_key(stem)].append(name)
-        return names
-
     def _places(self, folder: Path) -> list[Path]:
         """The folders that may hold the labels of the recordings in `folder`."""
         places = [folder, *self._label_folders(folder)]
@@ -239,6 +231,15 @@ class Pairing:
     def _label_folders(self, folder: Path) -> Iterator[Path]:
         names = self._folders.listing(folder).folders
         return (folder / name for name in names if LABEL_FOLDER.fullmatch(name))
+
+
+def _by_stem(folders: Folders, folder: Path) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for name in folders.listing(folder).files:
+        stem, suffix = split_name(name)
+        if suffix in LABEL_SUFFIXES:
+            names[_key(stem)].append(name)
+    return names
 
 
 def _key(stem: str) -> str:
