@@ -39,7 +39,7 @@ def model_for(bench: Bench, quantizer: str) -> Path:
 
 
 def commands(bench: Bench) -> None:
-    given = bench.arguments
+    given, seconds = bench.arguments, {}
     for size in given.sizes:
         for quantizer in given.quantizers:
             corpus, recording = make_input(
@@ -58,7 +58,10 @@ def commands(bench: Bench) -> None:
                 command = [*PHONCLASS, name, *arguments.get(name, [model, corpus])]
                 whole = run(command, keep_output=False)
                 measured = f"command {whole.seconds:7.2f} s {whole.megabytes:5.0f} MB"
-                if not given.no_python:
+                seconds[size, quantizer, name] = whole.seconds
+                if size == "tenfold" and (once := seconds.get(("corpus", quantizer, name))):
+                    measured += f" ({whole.seconds / once:4.1f}× the corpus's time)"
+                if size in given.python_sizes:
                     script = HERE / "_calls.py"
                     call = run([sys.executable, script, name, model, corpus, recording, quantizer])
                     measured += f"   Python {float(call.output):7.3f} s {call.megabytes:5.0f} MB"
@@ -87,11 +90,26 @@ def start_up(bench: Bench) -> None:
 
 
 def jobs(bench: Bench) -> None:
-    model, (corpus, _) = model_for(bench, "spectral"), make_input(bench, 1)
-    for name in ("classify", "segment", "align"):
-        one, two = (run([*PHONCLASS, name, model, corpus, "--jobs", count]) for count in (1, 2))
-        same = "the same" if one.output == two.output else "DIFFERENT"
-        show(f"{name}, two jobs", f"{one.seconds / two.seconds:.2f}× as fast, with {same} results")
+    model, (corpus, recording) = model_for(bench, "spectral"), make_input(bench, 1)
+    encoded, trained = model_for(bench, "pretrained"), bench.work / "timed.model"
+    lines = {name: [name, model, corpus] for name in ("classify", "segment", "align", "evaluate")}
+    lines |= {
+        "train, TIMIT": ["train", *bench.timit.train.arguments, "-o", trained],
+        "audit, TIMIT": ["audit", *bench.timit.train.arguments],
+        "track, one file": ["track", model, recording],
+        "quantize, one file": ["quantize", recording, "--model", model],
+        "segment, one file": ["segment", model, recording],
+        "segment, pretrained": ["segment", encoded, make_input(bench, 0.3)[0]],
+    }
+    for name, line in lines.items():
+        times, results = [], set()
+        for count in (1, 2):
+            trained.write_bytes(b"")
+            done = run([*PHONCLASS, *line, "--jobs", count])
+            times.append(done.seconds)
+            results.add((done.output, trained.read_bytes()))
+        same = "the same" if len(results) == 1 else "DIFFERENT"
+        show(f"{name}, two jobs", f"{times[0] / times[1]:.2f}× as fast, with {same} results")
 
 
 def small_files(bench: Bench) -> None:
@@ -103,7 +121,7 @@ def small_files(bench: Bench) -> None:
             soundfile.write(folder / f"{index}.wav", samples, 16_000)
             (folder / f"{index}.lab").write_text("0.0 0.1 a\n0.1 0.2 n\n")
         for command in (["inspect"], ["classify", model_for(bench, "spectral")]):
-            done = run([*PHONCLASS, *command, corpus], keep_output=False)
+            done = quickest([*PHONCLASS, *command, corpus], 2, keep_output=False)
             show(
                 f"{command[0]}, {count:,} small files",
                 f"{done.seconds:.1f} s, {done.megabytes:.0f} MB",
@@ -116,5 +134,5 @@ if __name__ == "__main__":
     parser = Bench.parser(__doc__, list(sections))
     for option, choices in narrowing.items():
         parser.add_argument(f"--{option}", nargs="+", choices=choices, default=choices)
-    parser.add_argument("--no-python", action="store_true", help="time the commands alone")
+    parser.add_argument("--python-sizes", nargs="*", choices=list(SIZES), default=list(SIZES))
     Bench(parser).run(sections)

@@ -21,13 +21,17 @@ class SpanScorer:
         self._packed = pack(bank, ending=whole)
         self._table = emission_table(bank, scale)
         self._whole = whole
+        self._of_length: dict[int, Floats] = {}
 
     def __call__(self, symbols: Ints, spans: Ints) -> Floats:
         """(spans, phones) log-likelihoods."""
         scores = _score(self._packed, self._table, symbols, spans, self._whole)
         if self._whole and len(spans):
-            of_length = _log_lengths(self._packed, spans[:, 1] - spans[:, 0])
-            scores -= np.where(np.isfinite(of_length), of_length, 0)
+            lengths = (spans[:, 1] - spans[:, 0]).tolist()
+            if new := sorted({each for each in lengths if each not in self._of_length}):
+                logs = _log_lengths(self._packed, np.array(new))
+                self._of_length.update(zip(new, np.where(np.isfinite(logs), logs, 0), strict=True))
+            scores -= [self._of_length[length] for length in lengths]
         return scores
 
 
@@ -37,11 +41,8 @@ def implied_durations(bank: Bank, lengths: Ints) -> Floats:
 
 
 def _log_lengths(bank: Packed, lengths: Ints) -> Floats:
-    distinct, which = np.unique(lengths, return_inverse=True)
-    anything, blank = np.ones((1, len(bank.start))), np.zeros(distinct[-1], np.int64)
-    spans = np.column_stack([0 * distinct, distinct])
-    logs: Floats = _score(bank, anything, blank, spans, whole=True)[which]
-    return logs
+    anything, blank = np.ones((1, len(bank.start))), np.zeros(lengths.max(), np.int64)
+    return _score(bank, anything, blank, np.column_stack([0 * lengths, lengths]), whole=True)
 
 
 def _score(bank: Packed, table: Floats, rows: Ints, spans: Ints, whole: bool) -> Floats:
