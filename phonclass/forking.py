@@ -47,8 +47,11 @@ def _forked_map(
     context, size = multiprocessing.get_context("fork"), 1
     abandoned = context.Event()
     executor = ProcessPoolExecutor(count, context, _begin, (work, abandoned))
+    # Each group takes the size that the latest results have set.
     groups = iter(lambda: list(islice(items, size)), [])
     try:
+        with _signals_deferred():
+            executor.submit(int)  # The first work makes it fork.
         for results, warnings, seconds in in_order(
             lambda group: executor.submit(_do, group), groups, 8 * count
         ):
@@ -61,6 +64,24 @@ def _forked_map(
     finally:
         abandoned.set()
         executor.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _signals_deferred() -> Iterator[None]:
+    """Python drops an exception that is raised in its hooks around a fork, Ctrl-C's too."""
+    caught: list[int] = []
+    heard = threading.current_thread() is threading.main_thread()
+    earlier = {
+        number: signal.signal(number, lambda number, _: caught.append(number))
+        for number in ((signal.SIGINT, signal.SIGTERM) if heard else ())
+    }
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+        if caught:
+            signal.raise_signal(caught[0])
 
 
 def _begin(work: Callable[[Any], Any], abandoned: object) -> None:

@@ -11,7 +11,6 @@ from phonclass.intervals import Floats, Grid
 from phonclass.quantizers.base import Stream
 from phonclass.results import Posteriors
 from phonclass.settings import Mode
-from phonclass.workers import one_ahead
 
 
 class PosteriorStream:
@@ -43,11 +42,9 @@ class PosteriorStream:
 
     def run(self, blocks: Iterable[ArrayLike]) -> Iterator[Posteriors]:
         """The rows of each block of a whole recording, and then of its end."""
-        if self._symbols is not None and not self._live:
-            blocks = one_ahead(self._symbols.push, blocks)
-            yield from (self._rows(self._tracker.update(symbols)) for symbols in blocks)
-        else:
-            yield from map(self.push, blocks)
+        if self._symbols is not None:
+            blocks = self._symbols.push_each(blocks, ahead=not self._live)
+        yield from (self._rows(self._tracker.update(symbols)) for symbols in blocks)
         yield self.flush()
 
     def _rows(self, posteriors: Floats) -> Posteriors:

@@ -68,25 +68,43 @@ class _Crew:
     def __init__(self, count: int) -> None:
         self.count, self.abandoned = count, threading.Event()
         self.executor = ThreadPoolExecutor(count, initializer=self._enlist)
-        self.busy: set[object] = set()
+        self._busy: set[object] = set()
+        self._members: set[int] = set()
 
     def _enlist(self) -> None:
         heed(self.abandoned)
-        _worker.crew, _worker.enlisted = self, True
+        _worker.crew = self
+        self._members.add(threading.get_ident())
+
+    def hands(self) -> int:
+        others_busy = len(self._busy) - int(threading.get_ident() in self._members)
+        return max(self.count - others_busy, 1)
 
     def submit(self, work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        ticket = object()
+
         def run() -> Result:
             try:
                 return work(*arguments)
             finally:
-                self.busy.discard(
-                    ticket
-                )  # The callback comes only after the result has been taken.
+                # Now, since the callback may come after the result has been taken.
+                self._busy.discard(ticket)
 
-        self.busy.add(ticket := object())
+        self._busy.add(ticket)
         future = self.executor.submit(run)
-        future.add_done_callback(lambda _: self.busy.discard(ticket))
+        future.add_done_callback(lambda _: self._busy.discard(ticket))
         return future
+
+    def offer(self, work: Callable[[], Result]) -> Callable[[], Result]:
+        """Gives a call that gets the result: from a thread if one has begun, or else by itself.
+
+        So nothing waits on threads that are busy, or gone after a fork or at exit.
+        """
+        try:
+            future = self.submit(copy_context().run, work)
+        except RuntimeError:
+            return work
+        return lambda: work() if future.cancel() else future.result()
 
 
 @cache
@@ -106,12 +124,12 @@ def _crew() -> _Crew:
 @contextmanager
 def limit_jobs(jobs: int | None) -> Iterator[None]:
     """Within this, what this thread asks of phonclass runs on `jobs` cores, not on all."""
-    earlier = dict(vars(_worker))
-    _worker.crew, _worker.enlisted = (crew := _Crew(job_count(jobs))), False
+    earlier, crew = getattr(_worker, "crew", None), _Crew(job_count(jobs))
+    _worker.crew = crew
     try:
         yield
     finally:
-        _worker.crew, _worker.enlisted = earlier.get("crew"), earlier.get("enlisted", False)
+        _worker.crew = earlier
         crew.abandoned.set()
         crew.executor.shutdown(cancel_futures=True)
 
@@ -132,8 +150,7 @@ def threads(jobs: int | None) -> Iterator[Mapper]:
 
 def hands() -> int:
     """How many threads `divided` would have now: this one, and the idle ones."""
-    crew = _crew()
-    return max(crew.count - len(crew.busy) + getattr(_worker, "enlisted", False), 1)
+    return _crew().hands()
 
 
 def divided(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -148,14 +165,12 @@ def divided(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Resul
         finally:
             deque(waiting, 0)  # After an error, no thread starts on another item.
 
-    crew = _crew()
-    helpers = [crew.submit(copy_context().run, take) for _ in range(min(hands(), len(items)) - 1)]
+    helpers = [_crew().offer(take) for _ in range(min(hands(), len(items)) - 1)]
     try:
         take()
     finally:
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        for finish in helpers:
+            finish()
     return results
 
 
@@ -164,9 +179,13 @@ def one_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator
     if hands() == 1:
         yield from map(work, items)
         return
-    crew, coming = _crew(), list[Future[Result]]()
-    for item in items:
-        done = [each.result() for each in coming]
-        coming = [crew.submit(copy_context().run, work, item)]
-        yield from done
-    yield from (each.result() for each in coming)
+    coming: list[Callable[[], Result]] = []
+    try:
+        for item in items:
+            done = [coming.pop()()] if coming else []
+            coming.append(_crew().offer(partial(work, item)))
+            yield from done
+    except Exception:
+        yield from (finish() for finish in coming)  # As one job would have, before the error.
+        raise
+    yield from (finish() for finish in coming)

@@ -1,10 +1,19 @@
 import numpy as np
 import pytest
+import soundfile
 import soxr
 from numpy.testing import assert_allclose
 
 import phonclass
-from phonclass import PhonclassError, PhonclassWarning, Tracker, read_audio, read_labels
+from phonclass import (
+    PhonclassError,
+    PhonclassWarning,
+    Posteriors,
+    Tracker,
+    limit_jobs,
+    read_audio,
+    read_labels,
+)
 from tests.conftest import CORPORA, PROMPT
 
 AUDIO, LABELS = read_audio(PROMPT), read_labels(PROMPT.with_suffix(".TextGrid"))
@@ -154,3 +163,10 @@ def test_steps_stand_in_for_samples_and_rate(one_model):
     assert answers[1:3] == list(one_model.classify(*AUDIO, LABELS))[1:3]
     with pytest.raises(PhonclassError, match="intervals="):
         one_model.classify(steps, LABELS)
+
+
+def test_a_stream_that_works_ahead_takes_blocks_from_one_buffer(prompts_model):
+    blocks = soundfile.blocks(PROMPT, out=np.empty(1600, np.float32))
+    with limit_jobs(2):
+        rows = Posteriors.join(list(prompts_model.stream(16_000, live=False).run(blocks)))
+    assert_allclose(rows.posteriors, prompts_model.track(*AUDIO).posteriors)

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -80,3 +82,38 @@ def test_a_bundled_list_can_be_read_again_and_again(count):
     bundled = Bundled(map(str, range(count)))
     assert len(bundled) == count
     assert list(bundled) == list(bundled) == list(map(str, range(count)))
+
+
+def test_work_ahead_gives_all_that_came_before_an_error():
+    found = []
+    with limit_jobs(2), pytest.raises(ZeroDivisionError):
+        found.extend(one_ahead(str, (6 // each for each in (3, 2, 0))))
+    assert found == ["2", "3"]
+
+
+def test_work_ahead_outlives_its_limit():
+    with limit_jobs(2):
+        remaining = one_ahead(str, range(4))
+        next(remaining)
+    assert list(remaining) == ["1", "2", "3"]
+
+
+def test_work_goes_on_where_the_threads_are_gone():
+    program = """
+import atexit, os
+from phonclass.workers import divided, limit_jobs, one_ahead
+def show():
+    print(*divided(str, range(2)), *one_ahead(str, range(2)), flush=True)
+def at_exit():
+    with limit_jobs(2):
+        show()
+with limit_jobs(2):
+    show()
+    if not os.fork():
+        show()
+        os._exit(0)
+os.wait()
+atexit.register(at_exit)
+"""
+    said = subprocess.check_output([sys.executable, "-c", program], text=True, timeout=60)
+    assert said == "0 1 0 1\n" * 3

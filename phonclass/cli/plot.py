@@ -54,7 +54,7 @@ def plot(
         if recording.is_symbols:
             samples = io.read_symbols(audio)
         elif audio.is_file():
-            until = end and end + tracking.lag / 1000
+            until = None if end is None else end + tracking.lag / 1000
             samples, _ = read_steps_and_rate(model, recording, corpus, until)
             again = stack.enter_context(io.open_audio(audio, **source))
             sound = plotting.Sound(again.blocks(), again.rate)

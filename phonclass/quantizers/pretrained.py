@@ -53,9 +53,11 @@ class Windowed:
     def _take(self, starts: range, last: bool) -> list[Frames]:
         windows = [self._pending[start : start + WINDOW * HOP] for start in starts]
         self._pending, parts = self._pending[len(starts) * _STRIDE :], []
-        for number, encoded in enumerate(divided(self._encode, windows + [self._pending] * last)):
+        if last:
+            windows.append(self._pending)
+        for number, encoded in enumerate(divided(self._encode, windows)):
             frames = self._faded_in(encoded)
-            parts.append(frames[:-OVERLAP] if number < len(windows) else frames)
+            parts.append(frames[:-OVERLAP] if number < len(starts) else frames)
             self._tail = frames[-OVERLAP:]
         return parts
 

@@ -130,3 +130,11 @@ def test_an_installation_with_nowhere_to_cache(run, spawn):
     assert out.decode() == run(line).stdout
     assert b"Compiling" in err
     assert not list(Path().rglob("*.nbi"))
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_in_the_middle_of_a_fork_is_heeded(spawn, number):
+    hook = f"import os; os.register_at_fork(after_in_parent=lambda: os.kill(os.getpid(), {number}))"
+    process = spawn("inspect c train --jobs 2", hook)
+    assert process.communicate(timeout=60) == (b"", b"")
+    assert process.returncode == 128 + number
