@@ -16,11 +16,12 @@ from phonclass.quantizers.encoder import Encoder
 from phonclass.quantizers.pretrained import EncoderFrontEnd, Windowed, window_key
 from phonclass.quantizers.spectral import FrontEnd
 from phonclass.settings import DEFAULT_ENCODER, Settings
-from phonclass.workers import Progress, threads
+from phonclass.workers import Progress, limit_jobs, threads
 
 #: About three minutes are tried, from at most this many recordings, spread over the corpus.
 _STEPS, _RECORDINGS = 18_000, 400
 _LEAST_INTERVALS = 40
+_ALIKE = 0.003
 
 
 def with_encoder(
@@ -41,8 +42,9 @@ def with_encoder(
     def probe(opener: Opener) -> tuple[int, list[tuple[str, Frames]]]:
         """How many steps were encoded, and each interval's label and mean in every layer."""
         means, done = [], 0
-        # A bad file is reported later, with all the others.
-        with suppress(PhonclassError), opener() as sound:
+        # A bad file is reported later, with all the others. With one job, the rows come in the
+        # same blocks whatever else is running, and so the same intervals are used.
+        with suppress(PhonclassError), opener() as sound, limit_jobs(1):
             spans = mel.GRID.spans(sound.intervals, 2**62)
             stream = Stream(Windowed(encode, encoder.depth * encoder.width), sound.rate, mel.RATE)
             for rows in stream.run(sound.blocks):
@@ -90,4 +92,6 @@ def _best_layer(means: Frames, phones: Ints) -> int:
             discriminant = Discriminant.fit(means[~held, layer], phones[~held])
             right[layer] += (discriminant.classify(means[held, layer]) == phones[held]).sum()
     # Neighbouring layers are much alike, so they steady each other's scores.
-    return 1 + int(np.convolve(np.pad(right, 1, "edge"), [1, 2, 1], "valid").argmax())
+    accuracies = np.convolve(np.pad(right, 1, "edge"), [1, 2, 1], "valid") / (4 * len(phones))
+    # Of layers that classify alike, the deeper ones segment better.
+    return 1 + int(np.flatnonzero(accuracies >= accuracies.max() - _ALIKE)[-1])

@@ -5,10 +5,11 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
 
 import phonclass
-from phonclass import PhonclassError, read_audio
+from phonclass import PhonclassError, read_audio, read_labels
 from phonclass.quantizers import encoder, pretrained
 from phonclass.settings import DEFAULT_ENCODER
 from phonclass.workers import limit_jobs
@@ -143,6 +144,20 @@ def test_cross_validation_encodes_each_file_once(tmp_path, monkeypatch):
     monkeypatch.setattr(encoder.Encoder, "__call__", lambda *x: calls.append(1) or original(*x))
     phonclass.cross_validate(CORPORA / "one", 2, quantizer="pretrained", encoder=str(tmp_path))
     assert len(calls) == 22
+
+
+@needs_extra
+def test_one_long_recording_gives_the_same_model_with_any_jobs(tmp_path):
+    tiny_encoder(folder := tmp_path / "encoder", "hubert")
+    samples, labels = read_audio(PROMPT).samples, read_labels(PROMPT.with_suffix(".TextGrid"))
+    soundfile.write(path := tmp_path / "long.wav", np.tile(samples, 25), 16_000)
+    shifts = np.arange(25) * len(samples) / 16_000
+    rows = (f"{a + x:f}\t{b + x:f}\t{label}\n" for x in shifts for a, b, label in labels)
+    path.with_suffix(".txt").write_text("".join(rows))
+    for jobs in (1, 3):
+        model = phonclass.train(path, quantizer="pretrained", encoder=str(folder), jobs=jobs)
+        model.save(tmp_path / f"{jobs}.model")
+    assert (tmp_path / "1.model").read_bytes() == (tmp_path / "3.model").read_bytes()
 
 
 @needs_extra
