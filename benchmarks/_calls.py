@@ -13,6 +13,8 @@ from phonclass.io import CorpusOptions, find_recordings, read_annotation, read_p
 
 command, model_path, corpus, recording, quantizer = sys.argv[1:]
 model = None if command in ("train", "audit") else phonclass.load(model_path)
+if model is not None:
+    model.quantize([0.0] * 16_000, 16_000)  # A pretrained encoder is loaded at its first use.
 
 
 def each(call):

@@ -62,8 +62,9 @@ def commands(bench: Bench) -> None:
                 if size == "tenfold" and (once := seconds.get(("corpus", quantizer, name))):
                     measured += f" ({whole.seconds / once:4.1f}× the corpus's time)"
                 if size in given.python_sizes:
-                    script = HERE / "_calls.py"
-                    call = run([sys.executable, script, name, model, corpus, recording, quantizer])
+                    # -P, or kernels.py would hide a package of that name that transformers needs.
+                    script = sys.executable, "-P", HERE / "_calls.py"
+                    call = run([*script, name, model, corpus, recording, quantizer])
                     measured += f"   Python {float(call.output):7.3f} s {call.megabytes:5.0f} MB"
                 show(f"{size}, {quantizer}, {name}", measured)
 

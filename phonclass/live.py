@@ -16,11 +16,9 @@ from phonclass.settings import Mode
 class PosteriorStream:
     """What `Model.stream` gives. The rows are the same however the audio is cut into blocks."""
 
-    def __init__(
-        self, symbols: Stream | None, tracker: Tracker, grid: Grid, sharpness: float, live: bool
-    ) -> None:
+    def __init__(self, symbols: Stream | None, tracker: Tracker, grid: Grid, sharpness: float):
         self._symbols, self._tracker, self._grid = symbols, tracker, grid
-        self._sharpness, self._live, self._done = sharpness, live, 0
+        self._sharpness, self._done = sharpness, 0
 
     @property
     def phones(self) -> tuple[str, ...]:
@@ -42,9 +40,7 @@ class PosteriorStream:
 
     def run(self, blocks: Iterable[ArrayLike]) -> Iterator[Posteriors]:
         """The rows of each block of a whole recording, and then of its end."""
-        if self._symbols is not None:
-            blocks = self._symbols.push_each(blocks, ahead=not self._live)
-        yield from (self._rows(self._tracker.update(symbols)) for symbols in blocks)
+        yield from map(self.push, blocks)
         yield self.flush()
 
     def _rows(self, posteriors: Floats) -> Posteriors:

@@ -143,8 +143,7 @@ class Model:
             floor: The least posterior in the mode "floor"; 0.001 unless given.
             priors: Learned in the switching mode, and equal in the paper's, unless given.
             lag: How many seconds of later audio each row waits for.
-            live: False allows a quantizer that is not causal, whose rows come many seconds late,
-                and lets `run` work a block ahead on another core.
+            live: False allows a quantizer that is not causal, whose rows come many seconds late.
         """
         if not 0 <= lag < np.inf:
             raise PhonclassError(f"The lag must be 0 or more, not {lag}.")
@@ -168,15 +167,14 @@ class Model:
         )
         sharpness = calibration.sharpness_at(lag_steps) if switching else 1.0
         if rate is None or isinstance(rate, Grid):
-            return PosteriorStream(None, tracker, rate or self.quantizer.grid, sharpness, live)
+            return PosteriorStream(None, tracker, rate or self.quantizer.grid, sharpness)
         if live and not isfinite(self.quantizer.lookahead):
             raise PhonclassError(
                 f"The {self.quantizer.name} quantizer is not causal, so it cannot follow a live "
                 "stream. Give a file, or train with --quantizer spectral --lookahead 30."
             )
         self.quantizer.check_band(rate)
-        symbols = self.quantizer.stream(rate)
-        return PosteriorStream(symbols, tracker, self.quantizer.grid, sharpness, live)
+        return PosteriorStream(self.quantizer.stream(rate), tracker, self.quantizer.grid, sharpness)
 
     def segment(self, samples: Signal, rate: float | None = None) -> list[Segment]:
         """The phones and their boundaries, with no transcript. They cover the whole recording."""

@@ -172,20 +172,3 @@ def divided(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Resul
         for finish in helpers:
             finish()
     return results
-
-
-def one_ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`work` of each item in turn, done by an idle thread while the caller uses the one before."""
-    if hands() == 1:
-        yield from map(work, items)
-        return
-    coming: list[Callable[[], Result]] = []
-    try:
-        for item in items:
-            done = [coming.pop()()] if coming else []
-            coming.append(_crew().offer(partial(work, item)))
-            yield from done
-    except Exception:
-        yield from (finish() for finish in coming)  # As one job would have, before the error.
-        raise
-    yield from (finish() for finish in coming)

@@ -165,7 +165,7 @@ def test_steps_stand_in_for_samples_and_rate(one_model):
         one_model.classify(steps, LABELS)
 
 
-def test_a_stream_that_works_ahead_takes_blocks_from_one_buffer(prompts_model):
+def test_a_stream_takes_blocks_from_one_buffer(prompts_model):
     blocks = soundfile.blocks(PROMPT, out=np.empty(1600, np.float32))
     with limit_jobs(2):
         rows = Posteriors.join(list(prompts_model.stream(16_000, live=False).run(blocks)))

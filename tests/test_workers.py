@@ -8,7 +8,7 @@ from phonclass import PhonclassError
 from phonclass.bundles import Bundled
 from phonclass.errors import collected_warnings, warn
 from phonclass.forking import processes
-from phonclass.workers import divided, hands, limit_jobs, one_ahead, threads
+from phonclass.workers import divided, hands, limit_jobs, threads
 
 
 @pytest.mark.parametrize("jobs", [1, 2, 5])
@@ -43,7 +43,6 @@ def test_busy_jobs_lend_none():
 def test_one_job_is_the_calling_thread():
     with limit_jobs(1):
         names = divided(lambda _: threading.get_ident(), range(50))
-        names += one_ahead(lambda _: threading.get_ident(), range(5))
     assert set(names) == {threading.get_ident()}
 
 
@@ -64,13 +63,6 @@ def test_a_helpers_error_reaches_the_caller():
         divided(work, "ab")
 
 
-def test_work_ahead_is_done_in_turn():
-    seen = []
-    with limit_jobs(4):
-        found = list(one_ahead(lambda item: seen.append(item) or len(seen), range(200)))
-    assert (seen, found) == (list(range(200)), list(range(1, 201)))
-
-
 def test_processes_keep_the_order_of_many_quick_items():
     with processes(2) as mapper:
         found = list(mapper(lambda item: -item, iter(range(1000))))
@@ -84,26 +76,12 @@ def test_a_bundled_list_can_be_read_again_and_again(count):
     assert list(bundled) == list(bundled) == list(map(str, range(count)))
 
 
-def test_work_ahead_gives_all_that_came_before_an_error():
-    found = []
-    with limit_jobs(2), pytest.raises(ZeroDivisionError):
-        found.extend(one_ahead(str, (6 // each for each in (3, 2, 0))))
-    assert found == ["2", "3"]
-
-
-def test_work_ahead_outlives_its_limit():
-    with limit_jobs(2):
-        remaining = one_ahead(str, range(4))
-        next(remaining)
-    assert list(remaining) == ["1", "2", "3"]
-
-
 def test_work_goes_on_where_the_threads_are_gone():
     program = """
 import atexit, os
-from phonclass.workers import divided, limit_jobs, one_ahead
+from phonclass.workers import divided, limit_jobs
 def show():
-    print(*divided(str, range(2)), *one_ahead(str, range(2)), flush=True)
+    print(*divided(str, range(2)), flush=True)
 def at_exit():
     with limit_jobs(2):
         show()
@@ -116,4 +94,4 @@ os.wait()
 atexit.register(at_exit)
 """
     said = subprocess.check_output([sys.executable, "-c", program], text=True, timeout=60)
-    assert said == "0 1 0 1\n" * 3
+    assert said == "0 1\n" * 3

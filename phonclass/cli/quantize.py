@@ -53,7 +53,7 @@ def quantize(
         with about(audio):
             symbols_stream = quantizer.stream(sound.rate)
         table, done = TableWriter(stream, ["time", "symbol"], format_), 0
-        for symbols in symbols_stream.run(sound.blocks(), ahead=audio.is_file()):
+        for symbols in symbols_stream.run(sound.blocks()):
             table.write_steps(quantizer.grid.times(len(symbols), done), None, symbols)
             table.flush()
             done += len(symbols)

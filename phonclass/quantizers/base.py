@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from phonclass.errors import PhonclassError, warn
 from phonclass.intervals import Grid, Ints, Samples, Steps
-from phonclass.workers import one_ahead
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -53,14 +52,9 @@ class Stream:
     def flush(self) -> NDArray[Any]:
         return np.concatenate([self._feed(np.zeros(0, np.float32), True), self._stage.flush()])
 
-    def push_each(self, blocks: Iterable[ArrayLike], ahead: bool) -> Iterator[NDArray[Any]]:
-        """With `ahead`, each result comes a block late, and an idle job works on the next."""
-        # Copies, since the caller may fill one buffer again and again.
-        return one_ahead(self.push, map(np.array, blocks)) if ahead else map(self.push, blocks)
-
-    def run(self, blocks: Iterable[ArrayLike], ahead: bool = False) -> Iterator[NDArray[Any]]:
+    def run(self, blocks: Iterable[ArrayLike]) -> Iterator[NDArray[Any]]:
         """The results of each block of a whole recording, and then of its end."""
-        yield from self.push_each(blocks, ahead)
+        yield from map(self.push, blocks)
         yield self.flush()
 
     def _feed(self, samples: Samples, last: bool) -> NDArray[Any]:
