@@ -70,4 +70,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     # The jobs share out the cores, so BLAS need not start threads of its own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # torch would keep its kernels for a thousand lengths of audio, which take a gigabyte.
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "64")
     app(prog_name="phonclass")
