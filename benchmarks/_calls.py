@@ -8,8 +8,9 @@ import time
 from pathlib import Path
 
 import phonclass
-from phonclass import inspection, plotting
+from phonclass import plotting
 from phonclass.io import CorpusOptions, find_recordings, read_annotation, read_phones
+from phonclass.model import inspection
 
 command, model_path, corpus, recording, quantizer = sys.argv[1:]
 model = None if command in ("train", "audit") else phonclass.load(model_path)

@@ -15,8 +15,8 @@ from _common import PEER, PHONCLASS, Bench, Split, evaluate, quickest, run, show
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 import phonclass
-from phonclass import metrics
 from phonclass.io import CorpusOptions, find_recordings, read_annotation
+from phonclass.training import metrics
 
 
 def ours(bench: Bench, split: Split) -> dict[str, float]:

@@ -8,8 +8,8 @@ import soundfile
 from _common import PEER, PHONCLASS, Bench, evaluate, quickest, run, show, summary
 
 import phonclass
-from phonclass import metrics
 from phonclass.io import audio_info, format_intervals, load_label_map, read_annotation
+from phonclass.training import metrics
 
 
 def segmenting(bench: Bench) -> None:

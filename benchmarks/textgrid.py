@@ -13,8 +13,8 @@ import tempfile
 import timeit
 from pathlib import Path
 
-from phonclass.intervals import Interval
 from phonclass.io import format_intervals, read_labels
+from phonclass.timing import Interval
 
 SIZES = (10_000, 100_000, 400_000)
 REPEATS = 5

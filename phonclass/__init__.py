@@ -9,66 +9,66 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from phonclass.auditing import Suspect as Suspect
-    from phonclass.auditing import audit as audit
     from phonclass.errors import PhonclassError as PhonclassError
     from phonclass.errors import PhonclassWarning as PhonclassWarning
     from phonclass.estimator import PhoneClassifier as PhoneClassifier
-    from phonclass.evaluation import Evaluation as Evaluation
-    from phonclass.evaluation import cross_validate as cross_validate
-    from phonclass.evaluation import evaluate as evaluate
+    from phonclass.evaluation.scores import Evaluation as Evaluation
+    from phonclass.evaluation.scores import cross_validate as cross_validate
+    from phonclass.evaluation.scores import evaluate as evaluate
     from phonclass.hmm.bank import Bank as Bank
     from phonclass.hmm.bank import PhoneHMM as PhoneHMM
     from phonclass.hmm.hmmlearn_bridge import DiscreteHMM as DiscreteHMM
     from phonclass.hmm.tracker import Tracker as Tracker
-    from phonclass.intervals import Interval as Interval
-    from phonclass.intervals import Steps as Steps
     from phonclass.io import read_audio as read_audio
     from phonclass.io import read_labels as read_labels
     from phonclass.io import read_symbols as read_symbols
     from phonclass.io import read_transcript as read_transcript
-    from phonclass.model import Model as Model
-    from phonclass.model_file import load as load
+    from phonclass.model.model import Model as Model
+    from phonclass.model.results import Answer as Answer
+    from phonclass.model.results import Classification as Classification
+    from phonclass.model.results import Posteriors as Posteriors
+    from phonclass.model.results import Segment as Segment
+    from phonclass.model.storage import load as load
     from phonclass.plotting import plot as plot
     from phonclass.quantizers.waveform import WaveformQuantizer as WaveformQuantizer
-    from phonclass.results import Answer as Answer
-    from phonclass.results import Classification as Classification
-    from phonclass.results import Posteriors as Posteriors
-    from phonclass.results import Segment as Segment
+    from phonclass.review.audit import Suspect as Suspect
+    from phonclass.review.audit import audit as audit
+    from phonclass.runtime.threads import limit_jobs as limit_jobs
     from phonclass.settings import Settings as Settings
-    from phonclass.training import train as train
-    from phonclass.workers import limit_jobs as limit_jobs
+    from phonclass.timing import Interval as Interval
+    from phonclass.timing import Steps as Steps
+    from phonclass.training.trainer import train as train
 
 _HOMES = {
-    "Answer": "results",
+    "Answer": "model.results",
     "Bank": "hmm.bank",
-    "Classification": "results",
+    "Classification": "model.results",
     "DiscreteHMM": "hmm.hmmlearn_bridge",
-    "Evaluation": "evaluation",
-    "Interval": "intervals",
-    "Model": "model",
+    "Evaluation": "evaluation.scores",
+    "Interval": "timing",
+    "Model": "model.model",
     "PhonclassError": "errors",
     "PhonclassWarning": "errors",
     "PhoneClassifier": "estimator",
     "PhoneHMM": "hmm.bank",
-    "Posteriors": "results",
-    "Segment": "results",
+    "Posteriors": "model.results",
+    "Segment": "model.results",
     "Settings": "settings",
-    "Steps": "intervals",
-    "Suspect": "auditing",
+    "Steps": "timing",
+    "Suspect": "review.audit",
     "Tracker": "hmm.tracker",
     "WaveformQuantizer": "quantizers.waveform",
-    "audit": "auditing",
-    "cross_validate": "evaluation",
-    "evaluate": "evaluation",
-    "limit_jobs": "workers",
-    "load": "model_file",
+    "audit": "review.audit",
+    "cross_validate": "evaluation.scores",
+    "evaluate": "evaluation.scores",
+    "limit_jobs": "runtime.threads",
+    "load": "model.storage",
     "plot": "plotting",
     "read_audio": "io",
     "read_labels": "io",
     "read_symbols": "io",
     "read_transcript": "io",
-    "train": "training",
+    "train": "training.trainer",
 }
 __all__ = list(_HOMES)
 

@@ -9,13 +9,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from phonclass.errors import PhonclassError
-from phonclass.intervals import Floats, Interval
 from phonclass.io import clean_label
-from phonclass.preparation import Sound, prepare_clips
 from phonclass.quantizers.base import check_rate, checked_samples
+from phonclass.runtime.threads import no_progress
 from phonclass.settings import Method, QuantizerName, Settings, Topology
-from phonclass.training import train_prepared
-from phonclass.workers import no_progress
+from phonclass.timing import Floats, Interval
+from phonclass.training.preparation import Sound, prepare_clips
+from phonclass.training.trainer import train_prepared
 
 
 class PhoneClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

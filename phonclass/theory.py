@@ -7,13 +7,13 @@ Wherever a function takes a model, that is a `PhoneHMM`, such as `bank["ah"]`, o
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from phonclass.hmm.bounds import Bounds, bounds, forgetting, forgetting_bound
-from phonclass.hmm.discriminative import fit_discriminative
-from phonclass.hmm.exponential import ExponentialFamily, Tables, fit_positional
-from phonclass.hmm.family import truncate
-from phonclass.hmm.rates import Rate, entropy_rate, kl_rate, log_loss_rate, step_losses
-from phonclass.hmm.sampling import Draw, sample
-from phonclass.hmm.separability import Pair, Separability, separability
+from phonclass.hmm.theory.bounds import Bounds, bounds, forgetting, forgetting_bound
+from phonclass.hmm.theory.discriminative import fit_discriminative
+from phonclass.hmm.theory.exponential import ExponentialFamily, Tables, fit_positional
+from phonclass.hmm.theory.family import truncate
+from phonclass.hmm.theory.rates import Rate, entropy_rate, kl_rate, log_loss_rate, step_losses
+from phonclass.hmm.theory.sampling import Draw, sample
+from phonclass.hmm.theory.separability import Pair, Separability, separability
 
 if TYPE_CHECKING:
     from phonclass.hmm.supervised import fit_supervised

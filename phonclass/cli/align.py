@@ -38,8 +38,8 @@ def align(
     if phones is not None and transcript is not None:
         raise typer.BadParameter("give it or --transcript, not both.", param_hint="--phones")
     reading.refuse_only()
+    from phonclass.batch.tasks import Align
     from phonclass.io import clean_label, load_label_map, read_transcript
-    from phonclass.tasks import Align
 
     model = loading.load(model_path)
     given = None if phones is None else [clean_label(each) for each in phones.split()]

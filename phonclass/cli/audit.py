@@ -52,14 +52,16 @@ def audit(
     if format_ == "textgrid" and output is None:
         raise typer.BadParameter("name a folder for the TextGrids.", param_hint="-o")
     keywords = reading.keywords() | training.keywords()
-    from phonclass import auditing, batch, io
-    from phonclass.training import open_corpus
+    from phonclass import io
+    from phonclass.batch import runner
+    from phonclass.review import audit as auditing
+    from phonclass.training.trainer import open_corpus
 
     with terminal.progress_bar() as progress:
         corpus, settings = open_corpus(corpora, skip_bad, progress, keywords)
         if output is not None and format_ == "textgrid":
             check_folder(output)
-            paths = [batch.output_path(output, each.recording, format_) for each in corpus.items]
+            paths = [runner.output_path(output, each.recording, format_) for each in corpus.items]
             io.protect_corpus(paths, corpora, corpus.options)
         else:
             check_outputs([output], corpora, reading)
@@ -67,13 +69,13 @@ def audit(
     if output is not None and format_ == "textgrid":
         marked = suspects[: top or max(round(_SHARE_MARKED * len(suspects)), _LEAST_MARKED)]
         for recording, text in auditing.suspect_textgrids(corpus, marked):
-            with io.atomic_write(batch.output_path(output, recording, format_)) as file:
+            with io.atomic_write(runner.output_path(output, recording, format_)) as file:
                 file.write(text)
         terminal.note(f"Marked {len(marked):,} suspects in {output}")
         return
     with opened(output) as stream:
         if format_ == "html":
-            from phonclass.audit_page import audit_page
+            from phonclass.review.page import audit_page
 
             labels = {recording.path: found.intervals for recording, found in corpus.items}
             shown = suspects[: top or _MOST_ON_PAGE]

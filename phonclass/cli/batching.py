@@ -16,10 +16,10 @@ from phonclass.cli.options import FORMAT_HELP, Jobs, Reading, SkipBad
 from phonclass.cli.output import check_folder, check_outputs, chosen_format, implied_format, opened
 
 if TYPE_CHECKING:
-    from phonclass.batch import Job, Outcome, Pool
-    from phonclass.journal import Journal
-    from phonclass.model import Model
-    from phonclass.tasks import Task
+    from phonclass.batch.resume import Journal
+    from phonclass.batch.runner import Job, Outcome, Pool
+    from phonclass.batch.tasks import Task
+    from phonclass.model.model import Model
 
 Format = Literal["table", "csv", "jsonl", "textgrid", "lab", "ctm", "audacity"]
 _ONE_RECORDING_EACH = ("textgrid", "lab", "audacity")
@@ -56,8 +56,9 @@ def run_batch(
     transcripts: bool = False,
     also_read: Path | None = None,
 ) -> None:
-    from phonclass import batch, io
-    from phonclass.bundles import Bundled
+    from phonclass import io
+    from phonclass.batch import runner
+    from phonclass.batch.bundles import Bundled
 
     output = None if batching.output in (None, "-") else Path(str(batching.output))
     format = chosen_format(batching.format, output, get_args(Format))
@@ -68,7 +69,7 @@ def run_batch(
         raise typer.BadParameter("--resume needs a folder/ to look in.", param_hint="-o")
     options = reading.options()
     io.load_label_map(options.label_map)  # A bad one is one error, not one for each file.
-    job = batch.Job(model, task, options, format, batching.keep_tiers)
+    job = runner.Job(model, task, options, format, batching.keep_tiers)
     pool = _pool(inputs, batching)
 
     if folder is None:
@@ -79,7 +80,7 @@ def run_batch(
             )
         check_outputs([output], inputs, reading, model_path, also_read)
         with opened(output) as stream:
-            outcomes = batch.to_stream(job, recordings, pool, stream)
+            outcomes = runner.to_stream(job, recordings, pool, stream)
             failures = _follow(outcomes, len(recordings), batching.skip_bad, not stream.isatty())
     else:
         check_folder(folder)
@@ -92,9 +93,9 @@ def run_batch(
         recordings = Bundled(
             io.find_recordings(inputs, options, transcripts=transcripts, ignore=ours)
         )
-        paths = (batch.output_path(folder, each, format) for each in recordings)
+        paths = (runner.output_path(folder, each, format) for each in recordings)
         io.protect_corpus(paths, inputs, options, [model_path, also_read], ours)
-        outcomes = batch.to_folder(job, recordings, pool, journal, batching.resume)
+        outcomes = runner.to_folder(job, recordings, pool, journal, batching.resume)
         failures = _follow(outcomes, len(recordings), batching.skip_bad, show_bar=True)
     if failures and batching.skip_bad:
         terminal.say(f"Skipped {failures} bad file(s) of {len(recordings)}.")
@@ -111,14 +112,14 @@ def _is_folder(output: Path, format: str, inputs: list[Path], batching: Batching
 
 
 def _pool(inputs: list[Path], batching: Batching) -> "Pool":
-    from phonclass import batch
+    from phonclass.batch import runner
 
     piped = any(str(each) == "-" or each.is_fifo() for each in inputs)
     if batching.cluster is None:
-        return batch.this_thread if piped else batch.local_pool(batching.jobs)
+        return runner.this_thread if piped else runner.local_pool(batching.jobs)
     if piped:
         raise typer.BadParameter("workers cannot read a pipe.", param_hint="--cluster")
-    from phonclass.cluster import cluster_pool
+    from phonclass.batch.cluster import cluster_pool
 
     return cluster_pool(batching.cluster)
 
@@ -126,8 +127,8 @@ def _pool(inputs: list[Path], batching: Batching) -> "Pool":
 def _journal(folder: Path, model_path: Path, job: "Job") -> "Journal":
     from hashlib import sha256
 
+    from phonclass.batch.resume import Journal
     from phonclass.io import load_label_map
-    from phonclass.journal import Journal
 
     # Globs choose which files are done, and change no result.
     label_map = dict(sorted(load_label_map(job.options.label_map).items()))

@@ -40,7 +40,7 @@ def classify(
     if stop_at is not None and not 0 < stop_at < 1:
         raise typer.BadParameter("it must be between 0 and 1.", param_hint="--stop-at")
     options.check_stretch(start, end)
-    from phonclass.tasks import Classify
+    from phonclass.batch.tasks import Classify
 
     model = loading.load(model_path)
     phones = model.decoder.answers

@@ -44,10 +44,10 @@ def evaluate(
       phonclass evaluate my.model held-out/ --plot scores.png
       phonclass evaluate --cross-validate 5 corpus/ --format json
     """
-    from phonclass import evaluation
     from phonclass.cli.reports import evaluation_report
-    from phonclass.corpus import read_corpus
-    from phonclass.forking import processes
+    from phonclass.evaluation import scores as evaluation
+    from phonclass.io.corpus.loading import read_corpus
+    from phonclass.runtime.processes import processes
 
     as_json = chosen_format(format, output, get_args(ReportFormat)) == "json"
     loading = options.Loading(training.device, training.encoder)

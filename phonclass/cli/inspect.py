@@ -28,9 +28,9 @@ def inspect(
       phonclass inspect corpus/
       phonclass inspect my.model --format json
     """
-    from phonclass import inspection
     from phonclass.cli import reports
-    from phonclass.forking import processes
+    from phonclass.model import inspection
+    from phonclass.runtime.processes import processes
 
     as_json = chosen_format(format, output, get_args(ReportFormat)) == "json"
     check_outputs([output], paths, reading)

@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from phonclass.io import visible
-from phonclass.results import Posteriors
+from phonclass.model.results import Posteriors
 
 _LEADERS = 5
 #: A phone joins the line of those heard once it has led for this many seconds.

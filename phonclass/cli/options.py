@@ -21,7 +21,7 @@ from phonclass.settings import (
 
 if TYPE_CHECKING:
     from phonclass.io import CorpusOptions
-    from phonclass.model import Model, PriorChoice
+    from phonclass.model.model import Model, PriorChoice
 
 TableFormat = Literal["table", "csv", "jsonl"]
 ReportFormat = Literal["table", "json"]
@@ -97,7 +97,7 @@ class Loading:
     ] = None
 
     def load(self, path: Path) -> "Model":
-        from phonclass.model_file import load
+        from phonclass.model.storage import load
 
         # A worker on a cluster has another working folder.
         moved = self.encoder and Path(self.encoder).is_dir()
@@ -121,7 +121,7 @@ class AudioReading:
         return asdict(self)
 
     def options(self) -> "CorpusOptions":
-        from phonclass.corpus import split_options
+        from phonclass.io.corpus.loading import split_options
 
         return split_options(self.keywords())[0]
 

@@ -37,9 +37,9 @@ def plot(
     """
     options.check_stretch(start, end)
     from phonclass import io, plotting
-    from phonclass.inputs import about, read_steps_and_rate
-    from phonclass.model import Signal
-    from phonclass.workers import limit_jobs
+    from phonclass.model.inputs import about, read_steps_and_rate
+    from phonclass.model.model import Signal
+    from phonclass.runtime.threads import limit_jobs
 
     plotting.check_figure_path(output)
     if audio.is_dir():

@@ -35,10 +35,10 @@ def quantize(
     settings = {name: value for name, value in given.items() if value is not None}
     if model_path is not None and settings:
         raise typer.BadParameter("a model has its own rate, step and levels.", param_hint="--model")
-    from phonclass.inputs import about
     from phonclass.io import TableWriter, open_audio
+    from phonclass.model.inputs import about
     from phonclass.quantizers.waveform import WaveformQuantizer
-    from phonclass.workers import threads
+    from phonclass.runtime.threads import threads
 
     model = None if model_path is None else loading.load(model_path)
     quantizer = WaveformQuantizer(**settings) if model is None else model.quantizer

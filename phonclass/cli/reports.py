@@ -8,8 +8,8 @@ from rich.cells import cell_len
 from phonclass.io import visible
 
 if TYPE_CHECKING:
-    from phonclass.evaluation import Evaluation
-    from phonclass.model import Model
+    from phonclass.evaluation.scores import Evaluation
+    from phonclass.model.model import Model
 
 
 def training_summary(model: "Model") -> str:

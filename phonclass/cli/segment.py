@@ -22,7 +22,7 @@ def segment(
       phonclass segment my.model recordings/ --format textgrid -o segmented/ --resume
     """
     reading.refuse_only()
-    from phonclass.tasks import FindSegments
+    from phonclass.batch.tasks import FindSegments
 
     model = loading.load(model_path)
     run_batch(model_path, model, FindSegments(), inputs, reading, batching)

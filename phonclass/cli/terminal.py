@@ -17,7 +17,7 @@ import typer
 from phonclass.errors import PhonclassWarning
 
 if TYPE_CHECKING:
-    from phonclass.workers import Progress
+    from phonclass.runtime.threads import Progress
 
 _MOST_WARNINGS = 30
 _quiet = False

@@ -13,8 +13,8 @@ from phonclass.cli.output import check_outputs, chosen_format, opened
 from phonclass.settings import Mode
 
 if TYPE_CHECKING:
-    from phonclass.model import Model
-    from phonclass.results import Posteriors
+    from phonclass.model.model import Model
+    from phonclass.model.results import Posteriors
 
 Block = TypeVar("Block")
 
@@ -69,9 +69,9 @@ def track(
       arecord -q -f S16_LE -r 16000 | phonclass track live.model - --changes --format jsonl
     """
     from phonclass.errors import collected_warnings
-    from phonclass.inputs import about, read_steps
     from phonclass.io import find_recordings, open_audio
-    from phonclass.workers import threads
+    from phonclass.model.inputs import about, read_steps
+    from phonclass.runtime.threads import threads
 
     format_ = chosen_format(format, output, get_args(TableFormat))
     check_outputs([output], [audio], reading, model_path)

@@ -33,7 +33,7 @@ def train(
         raise BadParameter("name a file for the model.", param_hint="-o")
     keywords = reading.keywords() | training.keywords()
     from phonclass.cli.reports import training_summary
-    from phonclass.training import open_corpus, train_on
+    from phonclass.training.trainer import open_corpus, train_on
 
     check_outputs([output], corpora, reading)
     with terminal.progress_bar() as progress:

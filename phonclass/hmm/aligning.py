@@ -5,11 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from phonclass.compiling import inlined, kernel
 from phonclass.errors import PhonclassError
 from phonclass.hmm.paths import IMPOSSIBLE, ROOT, LogTables, Path, Trail
-from phonclass.intervals import Floats, Ints
-from phonclass.lanes import (
+from phonclass.runtime.compiling import inlined, kernel
+from phonclass.runtime.lanes import (
     LANES,
     aligned_zeros,
     gather,
@@ -21,7 +20,8 @@ from phonclass.lanes import (
     splat,
     store,
 )
-from phonclass.workers import checkpoint
+from phonclass.runtime.threads import checkpoint
+from phonclass.timing import Floats, Ints
 
 #: The search keeps at least this many units in view: some ten seconds of speech on either side.
 WINDOW = 512

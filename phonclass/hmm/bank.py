@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from phonclass.errors import MAX_PHONES, MAX_STATES, MAX_SYMBOLS, PhonclassError
-from phonclass.intervals import Floats, Ints
+from phonclass.timing import Floats, Ints
 
 #: The chance of leaving a phone at each step, for models that say nothing of how they end.
 DEFAULT_EXIT = 0.01

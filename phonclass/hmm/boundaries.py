@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from phonclass.compiling import kernel
 from phonclass.hmm.bank import Bank
-from phonclass.hmm.exponential import ExponentialFamily
 from phonclass.hmm.paths import IMPOSSIBLE, LogTables, Path
-from phonclass.intervals import Floats, Ints
+from phonclass.hmm.theory.exponential import ExponentialFamily
+from phonclass.runtime.compiling import kernel
+from phonclass.timing import Floats, Ints
 
 #: How many steps a boundary may move either way.
 RADIUS = 4

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonclass.compiling import inlined, kernel
-from phonclass.intervals import Floats, Ints
-from phonclass.lanes import LANES, aligned_zeros, load, padded, splat, spread, store, total
+from phonclass.runtime.compiling import inlined, kernel
+from phonclass.runtime.lanes import LANES, aligned_zeros, load, padded, splat, spread, store, total
+from phonclass.timing import Floats, Ints
 
 #: How many floats wide the sequences of a group are, side by side.
 _GROUP_WIDTH = 512

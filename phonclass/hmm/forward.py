@@ -12,10 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonclass.compiling import inlined, kernel
 from phonclass.hmm.packing import TOGETHER, Packed
-from phonclass.intervals import Floats, Ints
-from phonclass.lanes import (
+from phonclass.runtime.compiling import inlined, kernel
+from phonclass.runtime.lanes import (
     LANES,
     aligned_zeros,
     least,
@@ -27,6 +26,7 @@ from phonclass.lanes import (
     store,
     total,
 )
+from phonclass.timing import Floats, Ints
 
 SMALL = 1e-60
 

@@ -12,8 +12,8 @@ from sklearn.utils import check_random_state
 from phonclass.errors import MAX_SYMBOLS, PhonclassError, check_choice
 from phonclass.hmm.bank import check_size, checked_symbols
 from phonclass.hmm.expectation import Batch, Counts
-from phonclass.intervals import Floats, Ints
 from phonclass.settings import Engine, Topology
+from phonclass.timing import Floats, Ints
 
 #: hmmlearn's priors are pseudo-counts plus 1.
 DEFAULT_PRIOR = 1.03

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from phonclass.hmm.bank import Bank
-from phonclass.intervals import Floats
-from phonclass.lanes import LANES, aligned_zeros, padded
+from phonclass.runtime.lanes import LANES, aligned_zeros, padded
+from phonclass.timing import Floats
 
 #: How many vectors the transitions are multiplied into at a time.
 TOGETHER = 4

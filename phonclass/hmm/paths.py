@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonclass.compiling import kernel
 from phonclass.errors import PhonclassError
 from phonclass.hmm.bank import Bank
-from phonclass.intervals import Floats, Ints
-from phonclass.lanes import aligned_zeros, padded
+from phonclass.runtime.compiling import kernel
+from phonclass.runtime.lanes import aligned_zeros, padded
+from phonclass.timing import Floats, Ints
 
 #: Stands for log 0, so that sums and differences of scores stay numbers.
 IMPOSSIBLE = -1e30

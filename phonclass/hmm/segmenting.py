@@ -8,13 +8,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonclass.compiling import inlined, kernel
 from phonclass.hmm.bank import Bank
 from phonclass.hmm.paths import IMPOSSIBLE, ROOT, LogTables, Path, Trail, safe_log
 from phonclass.hmm.spans import implied_durations
-from phonclass.intervals import Floats, Ints
-from phonclass.lanes import LANES, aligned_zeros, if_above, load, maximum, splat, spread, store
-from phonclass.workers import checkpoint
+from phonclass.runtime.compiling import inlined, kernel
+from phonclass.runtime.lanes import (
+    LANES,
+    aligned_zeros,
+    if_above,
+    load,
+    maximum,
+    splat,
+    spread,
+    store,
+)
+from phonclass.runtime.threads import checkpoint
+from phonclass.timing import Floats, Ints
 
 #: Ages are told apart up to this many steps. Past it, only the transitions speak of duration.
 LONGEST = 14

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from phonclass.compiling import kernel
 from phonclass.hmm import forward
 from phonclass.hmm.bank import Bank
 from phonclass.hmm.packing import Packed, emission_table, pack
-from phonclass.intervals import Floats, Ints
+from phonclass.runtime.compiling import kernel
+from phonclass.timing import Floats, Ints
 
 
 class SpanScorer:

@@ -12,8 +12,8 @@ from phonclass.hmm.hmmlearn_bridge import (
     checked_sequences,
     exit_probabilities,
 )
-from phonclass.intervals import Floats, Ints
 from phonclass.settings import Topology
+from phonclass.timing import Floats, Ints
 
 
 def fit_supervised(

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from phonclass.compiling import inlined, kernel
 from phonclass.hmm.forward import SMALL, Forward, advance, write_posteriors
 from phonclass.hmm.packing import Packed
-from phonclass.intervals import Floats, Ints
-from phonclass.lanes import LANES, load, splat, spread, store
+from phonclass.runtime.compiling import inlined, kernel
+from phonclass.runtime.lanes import LANES, load, splat, spread, store
+from phonclass.timing import Floats, Ints
 
 
 @inlined

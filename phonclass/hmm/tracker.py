@@ -10,9 +10,9 @@ from phonclass.errors import PhonclassError, check_choice
 from phonclass.hmm import forward, switching
 from phonclass.hmm.bank import Bank, PhoneHMM, Priors, checked_symbols, normalized_priors
 from phonclass.hmm.packing import emission_table, flatten, pack
-from phonclass.intervals import Floats, Ints
-from phonclass.lanes import LANES, aligned_zeros
+from phonclass.runtime.lanes import LANES, aligned_zeros
 from phonclass.settings import Engine, Mode
+from phonclass.timing import Floats, Ints
 
 PAPER_FLOOR = 1e-3
 MAX_LAG = 10_000

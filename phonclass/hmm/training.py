@@ -9,8 +9,8 @@ import numpy as np
 from phonclass.hmm.bank import Bank, PhoneHMM, check_size
 from phonclass.hmm.hmmlearn_bridge import Convergence, DiscreteHMM
 from phonclass.hmm.supervised import equal_parts, fit_supervised
-from phonclass.intervals import Floats, Ints
 from phonclass.settings import Engine, Method, Topology
+from phonclass.timing import Floats, Ints
 
 _TOLERANCE_PER_STEP = 1e-5
 #: More data than this barely changes a phone's model, so a random sample of that size is used.

@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 
 from phonclass.errors import MAX_SYMBOLS, PhonclassError
-from phonclass.intervals import Floats, Grid, Steps
 from phonclass.io.delimited import find_table
 from phonclass.io.text import StrPath, excerpt, peek, read_text, to_number, to_time
+from phonclass.timing import Floats, Grid, Steps
 
 SYMBOL_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".jsonl", ".sym"})
 

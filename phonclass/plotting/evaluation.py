@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from phonclass.errors import PhonclassError
-from phonclass.intervals import Ints
-from phonclass.metrics import BINS, wilson_interval
 from phonclass.plotting.style import COLOURS, FONT, name_of, name_ticks, new_figure, tidy
+from phonclass.timing import Ints
+from phonclass.training.metrics import BINS, wilson_interval
 
 if TYPE_CHECKING:
-    from phonclass.evaluation import Evaluation
+    from phonclass.evaluation.scores import Evaluation
 
 _SIDE_INCHES = 3.3
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from phonclass.intervals import Floats, Ints, Samples
-from phonclass.live import PosteriorStream
+from phonclass.model.stream import PosteriorStream
+from phonclass.timing import Floats, Ints, Samples
 
 COLUMNS = 2000
 _BLOCK_CELLS = 1 << 20

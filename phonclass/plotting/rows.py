@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from phonclass.intervals import Floats, Grid, Steps
 from phonclass.plotting.reducing import Columns, Sound, envelope, spectrogram
 from phonclass.plotting.style import COLOURS, FONT, LITERAL, name_of, name_ticks, tidy
+from phonclass.timing import Floats, Grid, Steps
 
 _DYNAMIC_RANGE_DB = 60
 _INK = "0.2"

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
-from phonclass.intervals import BACKGROUND
+from phonclass.timing import BACKGROUND
 
 DPI = 130
 FONT, _SMALLEST_FONT = 9.0, 5.0

@@ -9,10 +9,10 @@ from matplotlib.colors import to_rgba
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from phonclass.intervals import BACKGROUND, Floats, Interval, Ints
+from phonclass.model.results import Segment
 from phonclass.plotting.reducing import COLUMNS
 from phonclass.plotting.style import FONT, LITERAL, name_of, tidy
-from phonclass.results import Segment
+from phonclass.timing import BACKGROUND, Floats, Interval, Ints
 
 #: The sizes and angles that a label is tried in, before it is left out.
 _FITS = ((FONT, 0), (FONT - 2, 0), (FONT - 2, 90))

@@ -9,12 +9,12 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from phonclass.errors import PhonclassError
-from phonclass.intervals import Floats, Interval, Steps
-from phonclass.model import Model, Signal
+from phonclass.model.model import Model, Signal
 from phonclass.plotting import rows, tiers
 from phonclass.plotting.reducing import COLUMNS, Columns, Sound, mean_posteriors
 from phonclass.plotting.style import FONT, LITERAL, new_figure, one_line
 from phonclass.quantizers.base import checked_samples
+from phonclass.timing import Floats, Interval, Steps
 
 _TRACK_OPTIONS = ("mode", "floor", "priors", "lag", "engine")
 _WIDTH = 10.0

@@ -10,9 +10,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from phonclass.compiling import kernel
-from phonclass.lanes import SINGLE_LANES, aligned_zeros, load, maximum, padded, splat, spread, store
-from phonclass.workers import divided, hands
+from phonclass.runtime.compiling import kernel
+from phonclass.runtime.lanes import (
+    SINGLE_LANES,
+    aligned_zeros,
+    load,
+    maximum,
+    padded,
+    splat,
+    spread,
+    store,
+)
+from phonclass.runtime.threads import divided, hands
 
 Frames = NDArray[np.float32]
 

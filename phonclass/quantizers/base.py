@@ -9,7 +9,7 @@ import soxr
 from numpy.typing import ArrayLike, NDArray
 
 from phonclass.errors import PhonclassError, warn
-from phonclass.intervals import Grid, Ints, Samples, Steps
+from phonclass.timing import Grid, Ints, Samples, Steps
 
 Arrays = Mapping[str, NDArray[Any]]
 

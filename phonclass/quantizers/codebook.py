@@ -10,12 +10,12 @@ from typing import Self
 
 import numpy as np
 
-from phonclass.compiling import kernel
-from phonclass.intervals import Floats, Ints
-from phonclass.lanes import SINGLE_LANES, aligned_zeros, load, padded, splat, total
 from phonclass.quantizers.affine import PANEL, Affine, Frames
 from phonclass.quantizers.base import Arrays
-from phonclass.workers import divided
+from phonclass.runtime.compiling import kernel
+from phonclass.runtime.lanes import SINGLE_LANES, aligned_zeros, load, padded, splat, total
+from phonclass.runtime.threads import divided
+from phonclass.timing import Floats, Ints
 
 #: Distances are taken between posteriors to this power. A low one heeds the runners-up.
 POWER = 0.25

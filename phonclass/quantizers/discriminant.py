@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from phonclass.intervals import Ints
 from phonclass.quantizers.affine import Frames
+from phonclass.timing import Ints
 
 SHRINKAGE = 0.6
 

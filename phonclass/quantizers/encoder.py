@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from phonclass.errors import PhonclassError
-from phonclass.intervals import Samples
 from phonclass.quantizers.affine import Frames
+from phonclass.timing import Samples
 
 #: Frame j is centred on sample `HOP * j + HOP / 2`.
 HOP = 320

@@ -6,8 +6,8 @@ from math import isfinite
 from typing import Any, Self
 
 from phonclass.errors import PhonclassError
-from phonclass.intervals import Grid
 from phonclass.quantizers.base import Arrays, Quantizer, Stage
+from phonclass.timing import Grid
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonclass.intervals import Floats
 from phonclass.quantizers import mel
 from phonclass.quantizers.affine import in_chunks
+from phonclass.quantizers.augmentation import Examples, Labelled, Variation
 from phonclass.quantizers.codebook import Codebook
-from phonclass.quantizers.descent import Schedule, descend
-from phonclass.quantizers.examples import Examples, Labelled, Variation
 from phonclass.quantizers.network import Network, perceptron, window_edges
+from phonclass.quantizers.optimizer import Schedule, descend
 from phonclass.quantizers.spectral import FrontEnd, SpectralQuantizer, steps_ahead
+from phonclass.timing import Floats
 
 _CHUNK = 4096
 #: Less effort never cuts training below this.

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from phonclass.compiling import kernel
-from phonclass.intervals import Grid, Samples
 from phonclass.quantizers.affine import Affine, Frames, in_chunks
+from phonclass.runtime.compiling import kernel
+from phonclass.timing import Grid, Samples
 
 RATE = 16_000
 HOP = 160

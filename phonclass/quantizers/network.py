@@ -8,11 +8,11 @@ from typing import Self
 
 import numpy as np
 
-from phonclass.compiling import inlined, kernel
-from phonclass.intervals import Ints
 from phonclass.quantizers.affine import Affine, Frames
 from phonclass.quantizers.base import Arrays
 from phonclass.quantizers.mel import BANDS, FEATURES, LEVEL, WIDTH
+from phonclass.runtime.compiling import inlined, kernel
+from phonclass.timing import Ints
 
 #: Bands more than 50 dB below the level count as that, so coding noise does not matter.
 DEPTH = 11.5

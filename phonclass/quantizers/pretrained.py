@@ -10,7 +10,6 @@ from typing import Any, Self
 import numpy as np
 
 from phonclass.errors import PhonclassError
-from phonclass.intervals import Samples
 from phonclass.quantizers import mel
 from phonclass.quantizers.affine import Frames
 from phonclass.quantizers.base import Arrays, Stage
@@ -19,7 +18,8 @@ from phonclass.quantizers.encoder import HOP, Encoder, Identity
 from phonclass.quantizers.mel import MelStage
 from phonclass.quantizers.network import Network
 from phonclass.quantizers.spectral import FrontEnd, SpectralQuantizer
-from phonclass.workers import divided, hands
+from phonclass.runtime.threads import divided, hands
+from phonclass.timing import Samples
 
 #: In the encoder's frames: windows of 14 s, each fading into the next over 2 s.
 WINDOW, OVERLAP = 700, 100

@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from phonclass.errors import PhonclassError
-from phonclass.intervals import Grid, Ints, Samples
 from phonclass.quantizers import mel
 from phonclass.quantizers.affine import Frames, in_chunks
 from phonclass.quantizers.base import Arrays, Quantizer, Stage, Stream
 from phonclass.quantizers.codebook import Codebook
 from phonclass.quantizers.mel import MelStage
 from phonclass.quantizers.network import Network
+from phonclass.timing import Grid, Ints, Samples
 
 DEFAULT_LOOKAHEAD = 0.12
 _REACH = mel.REACH / mel.RATE

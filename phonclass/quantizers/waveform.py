@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from phonclass.errors import MAX_SYMBOLS, PhonclassError
-from phonclass.intervals import Grid, Ints, Samples
 from phonclass.quantizers.base import Arrays, Quantizer, Stage, check_rate
+from phonclass.timing import Grid, Ints, Samples
 
 
 @dataclass(frozen=True)

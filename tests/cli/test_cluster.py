@@ -68,7 +68,7 @@ def test_a_cluster_gives_the_local_results_through_losses(run, spawn, until, con
 
 @pytest.mark.parametrize(("scheme", "listening"), [("tcp", False), ("tcp", True), ("http", False)])
 def test_an_address_with_no_scheduler(spawn, scheme, listening):
-    impatient = "import phonclass.cluster; phonclass.cluster._CONNECT_SECONDS = 0.5"
+    impatient = "import phonclass.batch.cluster; phonclass.batch.cluster._CONNECT_SECONDS = 0.5"
     with socket.socket() as other:
         other.bind(("127.0.0.1", 0))
         if listening:

@@ -49,7 +49,7 @@ def test_a_signal_leaves_the_earlier_output_whole(spawn, contents, wav, line, nu
 def test_ctrl_c_in_training_keeps_the_earlier_model(spawn, contents):
     before = contents()
     interrupt = (
-        "import os, phonclass.training as t; fit = t.fit\n"
+        "import os, phonclass.training.trainer as t; fit = t.fit\n"
         "t.fit = lambda *a, **k: (setattr(t, 'fit', fit), os.kill(os.getpid(), 2), fit(*a, **k))[2]"
     )
     process = spawn(f"{TRAIN} -q -j 1", interrupt)

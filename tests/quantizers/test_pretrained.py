@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import phonclass
 from phonclass import PhonclassError, read_audio, read_labels
 from phonclass.quantizers import encoder, pretrained
+from phonclass.runtime.threads import limit_jobs
 from phonclass.settings import DEFAULT_ENCODER
-from phonclass.workers import limit_jobs
 from tests.conftest import CORPORA, PROMPT
 
 pytestmark = pytest.mark.filterwarnings("ignore::phonclass.PhonclassWarning")

@@ -9,11 +9,11 @@ from phonclass import read_audio
 from phonclass.quantizers import mel
 from phonclass.quantizers.affine import Affine
 from phonclass.quantizers.codebook import POWER, Codebook
-from phonclass.quantizers.descent import Schedule, descend
 from phonclass.quantizers.discriminant import Discriminant
 from phonclass.quantizers.network import perceptron
+from phonclass.quantizers.optimizer import Schedule, descend
 from phonclass.quantizers.spectral import FrontEnd
-from phonclass.workers import limit_jobs
+from phonclass.runtime.threads import limit_jobs
 from tests.conftest import PROMPT
 
 

@@ -10,8 +10,8 @@ from itertools import chain
 import numpy as np
 
 from phonclass.errors import PhonclassError, warn
-from phonclass.intervals import Samples
 from phonclass.io.audio.source import Source, block_frames, damaged, truncated
+from phonclass.timing import Samples
 
 # MP3 is left out: libsndfile garbles it in blocks, and cuts it short if it has no header.
 SNDFILE_MAGIC = re.compile(rb"RIFF|RIFX|RF64|riff|fLaC|OggS|FORM|NIST_1A|\.snd|caff")

@@ -15,7 +15,6 @@ from typing import NamedTuple
 import numpy as np
 
 from phonclass.errors import warn
-from phonclass.intervals import Samples
 from phonclass.io.audio.source import (
     MAX_CHANNELS,
     MAX_RATE,
@@ -24,6 +23,7 @@ from phonclass.io.audio.source import (
     damaged,
     truncated,
 )
+from phonclass.timing import Samples
 
 # By format tag and bytes per sample.
 _SUBTYPES = {

@@ -14,11 +14,11 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from phonclass.errors import PhonclassError, warn
-from phonclass.intervals import Samples
 from phonclass.io.audio.decoders import FFMPEG_MAGIC, SNDFILE_MAGIC, ffmpeg_source, sndfile_source
 from phonclass.io.audio.pcm import raw_source, wav_source
 from phonclass.io.audio.source import MAX_RATE, Source, damaged
 from phonclass.io.text import StrPath, unreadable
+from phonclass.timing import Samples
 
 RAW_SUFFIXES = frozenset({".raw", ".pcm", ".s16", ".sw"})
 # Their streams have no signature that raw samples could not have too.

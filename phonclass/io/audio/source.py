@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from phonclass.errors import PhonclassError
-from phonclass.intervals import Samples
+from phonclass.timing import Samples
 
 MAX_RATE = 10_000_000
 MAX_CHANNELS = 1024

@@ -1,7 +1,6 @@
 """A recording's labels, as training and scoring use them."""
 
 from phonclass.errors import PhonclassError, warn
-from phonclass.intervals import BACKGROUND, TOUCHING, Interval
 from phonclass.io.audio.reader import audio_info
 from phonclass.io.corpus.label_map import load_label_map
 from phonclass.io.corpus.records import Annotation, CorpusOptions, Recording
@@ -10,6 +9,7 @@ from phonclass.io.labels.reader import entry_intervals, entry_labels, read_entri
 from phonclass.io.labels.units import OVERRUN
 from phonclass.io.symbols import COUNTING, read_symbols
 from phonclass.io.text import clean_label, excerpt
+from phonclass.timing import BACKGROUND, TOUCHING, Interval
 
 #: A gap no longer than this comes from times that were rounded to 10 ms.
 _SLIVER = 0.0101

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from phonclass.intervals import Interval
 from phonclass.io.labels.entry import Entry
+from phonclass.timing import Interval
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from phonclass.errors import MAX_PHONES, PhonclassError, collected_warnings, warn
-from phonclass.intervals import FEW_TOKENS, Interval
 from phonclass.io.audio.reader import open_audio
 from phonclass.io.corpus.annotation import check_labels, read_annotation
 from phonclass.io.corpus.discovery import Paths, discover
 from phonclass.io.corpus.label_map import load_label_map
 from phonclass.io.corpus.records import CorpusOptions, Recording
 from phonclass.io.text import clean_label, excerpt
-from phonclass.workers import Mapper
+from phonclass.runtime.threads import Mapper
+from phonclass.timing import FEW_TOKENS, Interval
 
 # Pairs that keyboards and fonts confuse.
 _LOOKALIKES = str.maketrans("ɡːǝ’ʼаеорсх", "g:ə''aeopcx")

@@ -5,8 +5,8 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from phonclass.errors import PhonclassError, warn
-from phonclass.intervals import TOUCHING, Interval
 from phonclass.io.text import StrPath, clean_label, excerpt
+from phonclass.timing import TOUCHING, Interval
 
 #: Start, end, label, and the line or interval number for messages.
 Row = tuple[float, float, str, int]

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from phonclass.errors import PhonclassError
-from phonclass.intervals import Interval
 from phonclass.io.delimited import find_table
 from phonclass.io.labels import lines as by_line
 from phonclass.io.labels.entry import Entries, Entry, to_intervals
@@ -14,6 +13,7 @@ from phonclass.io.labels.tiers import choose_tier
 from phonclass.io.labels.units import ticks_per_second
 from phonclass.io.names import name_parts, shared_ending
 from phonclass.io.text import StrPath, clean_label, excerpt, read_bytes, require_text
+from phonclass.timing import Interval
 
 
 def read_labels(

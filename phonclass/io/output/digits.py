@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from phonclass.intervals import Floats, Ints
+from phonclass.timing import Floats, Ints
 
 Bytes = NDArray[np.uint8]
 

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from phonclass.errors import PhonclassError
-from phonclass.intervals import TOUCHING, Interval
 from phonclass.io.delimited import unquote
 from phonclass.io.labels import htk
 from phonclass.io.labels.entry import Row
 from phonclass.io.labels.textgrid import Tier, read_tiers
 from phonclass.io.text import excerpt
+from phonclass.timing import TOUCHING, Interval
 
 SUFFIXES = {
     "table": ".txt",

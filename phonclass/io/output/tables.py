@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phonclass.errors import PhonclassError
-from phonclass.intervals import Floats, Ints
 from phonclass.io.delimited import protect
 from phonclass.io.output.digits import FILL, Bytes, decimal_cells, integer_cells, text_cells
+from phonclass.timing import Floats, Ints
 
 Cell = str | int | float | None
 

@@ -12,7 +12,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from phonclass.errors import PhonclassError
-from phonclass.intervals import Grid, Interval
 from phonclass.io import (
     SUFFIXES,
     TABLE_FORMATS,
@@ -23,6 +22,7 @@ from phonclass.io import (
     read_symbols,
 )
 from phonclass.io.labels.textgrid import read_tiers
+from phonclass.timing import Grid, Interval
 
 seeded = settings(
     derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

@@ -1,5 +1,0 @@
-"""One self-contained HTML page on which to sort, see and hear an audit's suspects."""
-
-from phonclass.audit_page.page import audit_page
-
-__all__ = ["audit_page"]

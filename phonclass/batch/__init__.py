@@ -1,0 +1,1 @@
+"""One task on many recordings, here or on a cluster."""

@@ -1,0 +1,1 @@
+"""Scores against a corpus's labels, and cross-validation."""

@@ -1,0 +1,1 @@
+"""The paper's theorems, and HMMs as an exponential family. `phonclass.theory` exports them."""

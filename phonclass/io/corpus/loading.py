@@ -1,0 +1,122 @@
+"""The labelled recordings of a corpus, all checked before any long work starts."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from phonclass.errors import PhonclassError, warn
+from phonclass.io import (
+    Annotation,
+    CorpusOptions,
+    Recording,
+    clean_label,
+    find_recordings,
+    read_annotation,
+)
+from phonclass.runtime.threads import Mapper, Progress, no_progress
+
+Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
+Result = TypeVar("Result")
+
+_MOST_LISTED = 20
+
+
+class Labelled(NamedTuple):
+    recording: Recording
+    annotation: Annotation
+
+
+@dataclass(frozen=True)
+class Corpus:
+    items: list[Labelled]
+    options: CorpusOptions
+    skip_bad: bool
+
+    def each(
+        self,
+        work: Callable[[Labelled], Result],
+        stage: str,
+        progress: Progress,
+        mapper: Mapper = map,
+    ) -> Iterator[tuple[Labelled, Result]]:
+        """Do `work` on each recording. Bad ones are reported together, after the last."""
+        return _surviving(work, self.items, self.skip_bad, stage, progress, mapper)
+
+
+def split_options(given: dict[str, Any]) -> tuple[CorpusOptions, dict[str, Any]]:
+    """The keyword arguments that say how to read a corpus, and the others."""
+    names = {field.name for field in fields(CorpusOptions)}
+    own = {name: value for name, value in given.items() if name in names and value is not None}
+    for name in own.keys() & {"only", "include", "exclude"}:
+        one = own[name].split(",") if name == "only" and isinstance(own[name], str) else own[name]
+        own[name] = (one,) if isinstance(one, str) else tuple(one)
+    if "labels" in own:
+        own["labels"] = Path(own["labels"])
+    return CorpusOptions(**own), {name: value for name, value in given.items() if name not in names}
+
+
+def read_corpus(
+    paths: Paths, options: CorpusOptions, skip_bad: bool = False, progress: Progress = no_progress
+) -> Corpus:
+    recordings = find_recordings(paths, options)
+    if any(str(each.path) == "-" for each in recordings):
+        raise PhonclassError("A corpus cannot come from standard input. Give files or folders.")
+    bare = [each.path for each in recordings if not (each.labelled or each.fault)]
+    if len(bare) == len(recordings):
+        raise PhonclassError(
+            f"No recording has labels, {bare[0]} for one. Put label files beside the audio, give "
+            "--labels, or keep each class's clips in a folder of its own."
+        )
+    if bare:
+        warn(f"Left out {len(bare)} recording(s) with no labels, the first being {bare[0]}.")
+    labelled = [each for each in recordings if each.labelled or each.fault]
+    read = _surviving(
+        lambda each: read_annotation(each, options),
+        labelled,
+        skip_bad,
+        "Checking labels",
+        progress,
+        map,
+    )
+    items = [Labelled(recording, labels) for recording, labels in read if labels.intervals]
+    found = {each.label for _, labels in items for each in labels.intervals}
+    if not found:
+        raise PhonclassError("No labelled interval is left. Check --tier, --only and --label-map.")
+    if missing := sorted(set(map(clean_label, options.only)) - found):
+        warn(f"--only names labels that the corpus does not have: {' '.join(missing)}.")
+    return Corpus(items, options, skip_bad)
+
+
+def _surviving(
+    work: Callable[[Any], Result],
+    items: Sequence[Any],
+    skip_bad: bool,
+    stage: str,
+    progress: Progress,
+    mapper: Mapper,
+) -> Iterator[tuple[Any, Result]]:
+    def attempt(item: Any) -> Result | PhonclassError:
+        try:
+            return work(item)
+        except PhonclassError as error:
+            return error
+
+    faults = []
+    for item, result in zip(items, mapper(attempt, items), strict=True):
+        progress(stage, 1 / len(items))
+        if isinstance(result, PhonclassError):
+            faults.append(str(result))
+        else:
+            yield item, result
+    listed = list(dict.fromkeys(faults))
+    if len(listed) > _MOST_LISTED:
+        listed[_MOST_LISTED:] = [f"... and {len(listed) - _MOST_LISTED} more; `inspect` lists all."]
+    if len(faults) == len(items):
+        raise PhonclassError("\n".join(listed))
+    if faults and not skip_bad:
+        advice = f"{len(faults)} of {len(items)} files are bad. Mend them, or give --skip-bad."
+        raise PhonclassError("\n".join([*listed, advice]))
+    if faults:
+        warn("\n".join([f"Skipped {len(faults)} bad file(s) of {len(items)}:", *listed]))

@@ -1,0 +1,1 @@
+"""A trained model: its decoder, calibration, results and file."""

@@ -1,0 +1,139 @@
+"""The weights that turn a bank's likelihoods into honest posteriors. `tuning.py` chooses them.
+
+Neighbouring steps repeat each other's evidence, so likelihoods at face value are far too sure.
+The defaults serve where a corpus is too small to hold anything out.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from phonclass.errors import PhonclassError
+from phonclass.hmm.bank import Bank
+from phonclass.hmm.segmenting import SegmentWeights
+from phonclass.hmm.spans import in_context, softmax
+from phonclass.timing import TOUCHING, Floats, Interval
+
+#: The power of the likelihoods while the paths through an interval are summed.
+PATH_SCALE = 0.5
+#: The lags, in steps, for which the tracker's posteriors are calibrated. Others lie in between.
+LAGS = (0, 3, 10)
+_TYPICAL_STEPS = 8
+#: The best sharpness grows with the amount of training data to about this power.
+_SHARPNESS_BY_DATA = 0.4
+
+
+class IntervalWeights(NamedTuple):
+    """A phone's log score for an interval is a weighted sum."""
+
+    likelihood: float = 0.22  #: for an interval of 8 steps
+    length: float = 0.7  #: that weight falls with the length to this power; 1 is an average
+    duration: float = 0.6
+    prior: float = 0.8
+    context: float = 0.6  #: the power of the bigram, between intervals that touch
+    sharpness: float = 1.0  #: a last power, of the posteriors themselves
+
+
+class Calibration(NamedTuple):
+    #: Whether `classify` is weighted at all. If not, it is exactly the paper's algorithm.
+    weighted: bool = False
+    in_context: IntervalWeights = IntervalWeights()
+    alone: IntervalWeights = IntervalWeights(context=0.0)
+    #: The power of the likelihoods in the tracker, and of its posteriors at each of the lags.
+    track_scale: float = 0.7
+    track_sharpness: tuple[float, float, float] = (0.45, 0.3, 0.3)
+    segment: SegmentWeights = SegmentWeights()
+    #: The log odds that a segment is right, from 1, its posterior's log odds and its log length.
+    confidence: tuple[float, float, float] = (0.0, 0.7, 0.0)
+    #: The weights of the likelihood and the duration where boundaries are placed between steps.
+    boundary: tuple[float, float] = (0.25, 0.5)
+    #: How many steps late the boundaries were on held-out data. It is taken off.
+    boundary_offset: float = 0.0
+
+    def check(self) -> None:
+        """Refuse weights that no training gives, and that would turn posteriors into NaN."""
+        intervals = self.in_context, self.alone
+        powers = [self.track_scale, *self.track_sharpness, self.boundary[0]]
+        powers += [power for each in intervals for power in (each.likelihood, each.sharpness)]
+        small = [*intervals[0], *intervals[1], *powers, *self.boundary, self.boundary_offset]
+        large = [*self.segment, *self.confidence]
+        if min(powers) <= 0 or max(map(abs, small)) > 10 or max(map(abs, large)) > 1e4:
+            raise PhonclassError("The calibration's weights are out of range.")
+
+    def for_more_data(self, ratio: float) -> "Calibration":
+        """For a model trained on `ratio` times the data of those that the weights were chosen with.
+
+        It is right more often without being any surer, so its posteriors need sharpening.
+        """
+        power = ratio**_SHARPNESS_BY_DATA
+        first, second, third = (each * power for each in self.track_sharpness)
+        return self._replace(
+            in_context=self.in_context._replace(sharpness=self.in_context.sharpness * power),
+            alone=self.alone._replace(sharpness=self.alone.sharpness * power),
+            track_sharpness=(first, second, third),
+        )
+
+    def for_sharper_bank(self, power: float) -> "Calibration":
+        """For a bank whose likelihoods are like the tuned bank's to this power."""
+        in_context, alone = (
+            each._replace(likelihood=each.likelihood / power)
+            for each in (self.in_context, self.alone)
+        )
+        return self._replace(
+            in_context=in_context,
+            alone=alone,
+            track_scale=self.track_scale / power,
+            segment=SegmentWeights(*(weight * power for weight in self.segment)),
+            boundary=(self.boundary[0] / power, self.boundary[1]),
+        )
+
+    def sharpness_at(self, lag: int) -> float:
+        return float(np.interp(lag, LAGS, self.track_sharpness))
+
+
+class Evidence(NamedTuple):
+    """All that is known of some intervals, in order of time, apart from their labels."""
+
+    log_likelihoods: Floats  #: (N, phones), less each row's best; -inf for a phone not on offer
+    lengths: Floats  #: (N,) in steps
+    log_durations: Floats  #: (N, phones)
+    touching: NDArray[np.bool_]  #: (N,) whether it begins where the one before it ends
+
+
+def touching(intervals: Sequence[Interval]) -> NDArray[np.bool_]:
+    times = np.array([each[:2] for each in intervals]).reshape(-1, 2)
+    return np.append(False, abs(times[1:, 0] - times[:-1, 1]) <= TOUCHING)[: len(times)]
+
+
+def interval_posteriors(bank: Bank, evidence: Evidence, weights: IntervalWeights) -> Floats:
+    priors = np.maximum(bank.priors, 1e-12)
+    trust = weights.likelihood * (evidence.lengths / _TYPICAL_STEPS) ** -weights.length
+    # A length far from any that was seen, such as a long pause's, must not outvote the sound.
+    durations = np.maximum(evidence.log_durations, evidence.log_durations.max(axis=1)[:, None] - 8)
+    scores = trust[:, None] * evidence.log_likelihoods + weights.duration * durations
+    scores += weights.prior * np.log(priors)
+    if weights.context:
+        affinity = np.maximum(bank.bigram / priors, 1e-12) ** weights.context
+        return sharpened(in_context(scores, evidence.touching, affinity), weights.sharpness)
+    return softmax(weights.sharpness * scores)
+
+
+def sharpened(posteriors: Floats, power: float) -> Floats:
+    if power == 1:
+        return posteriors
+    raised: Floats = posteriors**power
+    raised /= raised.sum(axis=1, keepdims=True)
+    return raised
+
+
+def confidence_features(posteriors: Floats, lengths: Floats) -> Floats:
+    clipped = posteriors.clip(1e-4, 1 - 1e-4)
+    odds = np.log(clipped / (1 - clipped))
+    return np.column_stack([np.ones(len(odds)), odds, np.log(lengths / _TYPICAL_STEPS).clip(-2, 2)])
+
+
+def logistic(log_odds: Floats) -> Floats:
+    chances: Floats = np.exp(-np.logaddexp(0, -log_odds))
+    return chances

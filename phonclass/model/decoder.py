@@ -1,0 +1,223 @@
+"""From a recording's symbols to answers: a bank with its calibration, and no quantizer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from phonclass.errors import PhonclassError
+from phonclass.hmm import aligning
+from phonclass.hmm.bank import Bank, Priors, normalized_priors
+from phonclass.hmm.boundaries import expected_edges
+from phonclass.hmm.paths import LogTables, Path, log_tables
+from phonclass.hmm.segmenting import Segmenter
+from phonclass.hmm.spans import SpanScorer, softmax
+from phonclass.hmm.tracker import Tracker
+from phonclass.model.calibration import (
+    PATH_SCALE,
+    Calibration,
+    Evidence,
+    confidence_features,
+    interval_posteriors,
+    logistic,
+    touching,
+)
+from phonclass.model.results import Classification, Segment
+from phonclass.settings import Engine
+from phonclass.timing import BACKGROUND, Floats, Interval, Ints, Steps
+
+#: What a pause that the transcript does not have must gain in log-likelihood.
+PAUSE_COST = 12.0
+#: Speech this many times as fast as the training data is taken for a wrong transcript.
+_FASTEST = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Decoder:
+    """The methods take checked symbols. `Model` documents them."""
+
+    bank: Bank
+    calibration: Calibration
+    #: The phone that stands for silence, if the bank has one.
+    pause: str | None
+
+    @cached_property
+    def answers(self) -> tuple[str, ...]:
+        """The phones that a labelled interval can be."""
+        return tuple(phone for phone in self.bank.phones if phone != BACKGROUND)
+
+    @cached_property
+    def tables(self) -> LogTables:
+        return log_tables(self.bank)
+
+    @cached_property
+    def _whole_phones(self) -> SpanScorer:
+        return SpanScorer(self.bank, whole=True, scale=PATH_SCALE)
+
+    @cached_property
+    def _stretches(self) -> SpanScorer:
+        return SpanScorer(self.bank, whole=False)
+
+    @cached_property
+    def _segmenter(self) -> Segmenter:
+        return Segmenter(self.bank, self.tables, self.calibration.segment)
+
+    def evidence(self, steps: Steps, intervals: Sequence[Interval], background: bool) -> Evidence:
+        """For intervals in order of time. With `background`, that class is on offer too."""
+        spans = steps.grid.spans(intervals, len(steps.symbols))
+        scores = self._whole_phones(steps.symbols, spans)
+        if not background and BACKGROUND in self.bank.phones:
+            scores[:, self.bank.phones.index(BACKGROUND)] = -np.inf
+        lengths = np.diff(spans)[:, 0].astype(np.float64)
+        durations = self.bank.log_durations(lengths[:, None])
+        return Evidence(_relative(scores, intervals), lengths, durations, touching(intervals))
+
+    def classify(
+        self,
+        steps: Steps,
+        intervals: Sequence[Interval],
+        *,
+        context: bool = True,
+        priors: Priors | None = None,
+        engine: Engine = "compiled",
+        stop_at: float | None = None,
+    ) -> Classification:
+        if stop_at is not None or engine != "compiled":
+            return self._classify_by_tracking(steps, intervals, priors, engine, stop_at)
+        columns, shares = self.bank.indices(self.answers), self._priors(priors)
+        if self.calibration.weighted:
+            order = np.argsort([each.start for each in intervals], kind="stable")
+            evidence = self.evidence(steps, [intervals[i] for i in order], background=False)
+            weights = self.calibration.in_context if context else self.calibration.alone
+            posteriors = interval_posteriors(self.bank, evidence, weights)[np.argsort(order)]
+            posteriors = posteriors[:, columns]
+            if priors is not None:  # Bayes's rule, from the training set's shares to these.
+                posteriors = (posteriors + 1e-300) * shares / self.bank.priors[columns].clip(1e-12)
+                posteriors /= posteriors.sum(axis=1, keepdims=True)
+        else:
+            spans = steps.grid.spans(intervals, len(steps.symbols))
+            with np.errstate(divide="ignore"):
+                scores = self._stretches(steps.symbols, spans)[:, columns] + np.log(shares)
+            posteriors = softmax(_relative(scores, intervals))
+        return Classification(intervals, self.answers, posteriors)
+
+    def _priors(self, priors: Priors | None) -> Floats:
+        if priors is None and self.calibration.weighted:
+            priors = self.bank.priors[self.bank.indices(self.answers)]
+        return normalized_priors(priors, self.answers)
+
+    def _classify_by_tracking(
+        self,
+        steps: Steps,
+        intervals: Sequence[Interval],
+        priors: Priors | None,
+        engine: Engine,
+        stop_at: float | None,
+    ) -> Classification:
+        if stop_at is None and self.calibration.weighted:
+            raise PhonclassError("Only the compiled engine classifies with durations and context.")
+        if stop_at is not None and not 0 < stop_at < 1:
+            raise PhonclassError(
+                f"The posterior to stop at must be between 0 and 1, not {stop_at}."
+            )
+        scale = self.calibration.track_scale if self.calibration.weighted else 1.0
+        bank = self.bank.subset(self.answers)
+        tracker = Tracker(bank, priors=self._priors(priors), engine=engine, scale=scale)
+        posteriors = np.empty((len(intervals), len(self.answers)))
+        stopped = np.full(len(intervals), np.nan)
+        for index, (start, end) in enumerate(steps.grid.spans(intervals, len(steps.symbols))):
+            tracker.reset()
+            for first in range(start, end, 1024):
+                rows = tracker.update(steps.symbols[first : min(first + 1024, end)])
+                sure = np.flatnonzero(rows.max(axis=1) >= (stop_at or np.inf))
+                posteriors[index] = rows[sure[0] if len(sure) else -1]
+                if len(sure):
+                    stopped[index] = steps.grid.times(1, first + sure[0])[0]
+                    break
+        return Classification(intervals, self.answers, posteriors, stopped if stop_at else None)
+
+    def segment(self, steps: Steps) -> list[Segment]:
+        intervals, features = self.unrated_segments(steps)
+        return _rated(intervals, logistic(features @ self.calibration.confidence))
+
+    def phone_string(self, steps: Steps) -> list[str]:
+        """The labels of `segment` alone, which cost less."""
+        return [self.bank.phones[unit] for unit in self._segmenter(steps.symbols).units]
+
+    def unrated_segments(self, steps: Steps) -> tuple[list[Interval], Floats]:
+        """The segments, and for each what its confidence is computed from."""
+        path = self._merge_pauses(self._segmenter(steps.symbols))
+        intervals = self._intervals(steps, path)
+        posteriors, lengths = self._own_posteriors(steps, intervals, path.units, background=True)
+        return intervals, confidence_features(posteriors, lengths)
+
+    def _merge_pauses(self, path: Path) -> Path:
+        quiet = path.units == self._pause_index
+        first = np.flatnonzero(~np.append(False, quiet[1:] & quiet[:-1]))
+        ends = np.append(path.spans[first[1:], 0], path.spans[-1, 1])
+        return Path(path.units[first], np.column_stack([path.spans[first, 0], ends]))
+
+    def align(self, steps: Steps, phones: Sequence[str]) -> list[Segment]:
+        path, spoken = self.aligned_path(steps, phones)
+        every = self._intervals(steps, path)
+        intervals = [every[index] for index in spoken]
+        posteriors, _ = self._own_posteriors(steps, intervals, path.units[spoken], background=False)
+        return _rated(intervals, posteriors)
+
+    def aligned_path(self, steps: Steps, phones: Sequence[str]) -> tuple[Path, Ints]:
+        """The path with its pauses, and where in it the string's own phones are."""
+        if not len(phones):
+            raise PhonclassError("There are no phones to align. Give at least one.")
+        string = self.bank.indices(phones)
+        usual = np.exp(self.bank.durations[string[string != self._pause_index], 0]).sum()
+        if max(usual / _FASTEST, len(string)) > len(steps.symbols):
+            raise PhonclassError(
+                f"These {len(string)} phones cannot fit in {steps.duration:g} s: they usually take "
+                f"{usual * steps.grid.step:.2f} s. Check that the transcript is this recording's."
+            )
+        path = aligning.align(self.tables, steps.symbols, string, self._pause_index, PAUSE_COST)
+        units = np.where(path.units < 0, self._pause_index or 0, string[path.units])
+        return Path(units, path.spans), np.flatnonzero(path.units >= 0)
+
+    @property
+    def _pause_index(self) -> int | None:
+        return None if self.pause is None else self.bank.phones.index(self.pause)
+
+    def _intervals(self, steps: Steps, path: Path) -> list[Interval]:
+        edges = expected_edges(
+            self.bank, self.tables, steps.symbols, path, *self.calibration.boundary
+        )
+        edges[1:-1] -= self.calibration.boundary_offset
+        times = steps.grid.first + (edges - 0.5) * steps.grid.step
+        # The first and the last step reach to the recording's ends.
+        times[0], times[-1] = max(times[0], min(steps.grid.first, 0)), steps.duration
+        inner = np.arange(1, len(times) - 1)
+        margin = min(steps.grid.step, (times[-1] - times[0]) / len(times)) / 4
+        times[inner] = times[inner].clip(
+            times[0] + margin * inner, times[-1] - margin * inner[::-1]
+        )
+        labels = [self.bank.phones[unit] for unit in path.units]
+        return list(map(Interval, times[:-1].tolist(), times[1:].tolist(), labels))
+
+    def _own_posteriors(
+        self, steps: Steps, intervals: list[Interval], phones: Ints, background: bool
+    ) -> tuple[Floats, Floats]:
+        """The posterior of each interval's phone, judged without the string, and its length."""
+        evidence = self.evidence(steps, intervals, background)
+        posteriors = interval_posteriors(self.bank, evidence, self.calibration.in_context)
+        return posteriors[np.arange(len(phones)), phones], evidence.lengths
+
+
+def _rated(intervals: Sequence[Interval], posteriors: Floats) -> list[Segment]:
+    pairs = zip(intervals, posteriors.tolist(), strict=True)
+    return [Segment(start, end, label, posterior) for (start, end, label), posterior in pairs]
+
+
+def _relative(scores: Floats, intervals: Sequence[Interval]) -> Floats:
+    best = scores.max(axis=1, keepdims=True)
+    if not np.isfinite(best).all():
+        start = intervals[int(np.isfinite(best).argmin())].start
+        raise PhonclassError(f"Every phone's model rules out the interval at {start:g} s.")
+    relative: Floats = scores - best
+    return relative

@@ -1,0 +1,217 @@
+"""A quantizer and a bank together: everything that a trained model does."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import isclose, isfinite
+from numbers import Real
+from os import PathLike
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from phonclass.errors import PhonclassError
+from phonclass.hmm.bank import Bank, Priors, checked_symbols
+from phonclass.hmm.tracker import PAPER_FLOOR, Tracker
+from phonclass.model.decoder import Decoder
+from phonclass.model.record import TrainingRecord
+from phonclass.model.results import Classification, Posteriors, Segment
+from phonclass.model.stream import PosteriorStream
+from phonclass.quantizers.base import Quantizer
+from phonclass.quantizers.identity import IdentityQuantizer
+from phonclass.settings import Engine, Mode
+from phonclass.timing import Grid, Interval, Steps
+
+Signal = ArrayLike | Steps
+#: Weights by name or in order, or the training set's shares, or equal ones.
+PriorChoice = Priors | Literal["learned", "uniform"] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A trained model. Get one from `phonclass.train` or `phonclass.load`.
+
+    The methods take mono samples and their rate. Without a rate they take symbols: an array, or
+    the `Steps` that `quantize` gave. All times are in seconds.
+    """
+
+    quantizer: Quantizer
+    decoder: Decoder
+    record: TrainingRecord
+
+    @property
+    def bank(self) -> Bank:
+        return self.decoder.bank
+
+    @property
+    def phones(self) -> tuple[str, ...]:
+        """The classes, with the empty label for the background if there is one."""
+        return self.bank.phones
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model file. An earlier file stays whole until the new one is."""
+        from phonclass.model.storage import save
+
+        save(self, path)
+
+    def quantize(self, samples: Signal, rate: float | None = None) -> Steps:
+        if rate is not None and not isinstance(rate, Real):
+            raise PhonclassError(
+                "The second argument is the sample rate. With symbols there is none, so name the "
+                "argument: intervals=... or phones=..."
+            )
+        if isinstance(samples, Steps):
+            if not isclose(samples.grid.step, self.quantizer.grid.step, rel_tol=1e-3):
+                raise PhonclassError(
+                    f"The symbols are {samples.grid.step:g} s apart, but the model's are "
+                    f"{self.quantizer.grid.step:g} s. Quantize the audio with this model."
+                )
+            steps = samples._replace(symbols=checked_symbols(samples.symbols, self.bank.n_symbols))
+        elif rate is not None:
+            self.quantizer.check_band(rate)
+            steps = self.quantizer.quantize(samples, rate)
+        elif isinstance(self.quantizer, IdentityQuantizer):
+            symbols, grid = checked_symbols(samples, self.bank.n_symbols), self.quantizer.grid
+            steps = Steps(symbols, grid, grid.edge(len(symbols)))
+        else:
+            raise PhonclassError("Give the sample rate beside the samples.")
+        if not len(steps.symbols):
+            raise PhonclassError("There are no symbols.")
+        return steps
+
+    def classify(
+        self,
+        samples: Signal,
+        rate: float | None = None,
+        intervals: Sequence[Interval | tuple[float, float]] | None = None,
+        *,
+        context: bool = True,
+        priors: PriorChoice = None,
+        stop_at: float | None = None,
+        engine: Engine = "compiled",
+    ) -> Classification:
+        """One answer for each interval, or for the whole recording. Labels are never read.
+
+        Args:
+            context: Whether intervals that touch inform each other through the bigram.
+            priors: Equal for the paper's algorithm, and learned otherwise, unless given.
+            stop_at: Run the tracker's fixed mode, and answer once a posterior gets this high.
+        """
+        steps = self.quantize(samples, rate)
+        whole = [(max(steps.grid.edge(0), min(steps.grid.first, 0)), steps.duration)]
+        checked = [_checked(each, steps) for each in (whole if intervals is None else intervals)]
+        shares = self._priors(priors, self.decoder.answers)
+        return self.decoder.classify(
+            steps, checked, context=context, priors=shares, engine=engine, stop_at=stop_at
+        )
+
+    def track(
+        self,
+        samples: Signal,
+        rate: float | None = None,
+        *,
+        mode: Mode | None = None,
+        floor: float | None = None,
+        priors: PriorChoice = None,
+        lag: float = 0.0,
+        engine: Engine = "compiled",
+    ) -> Posteriors:
+        """Each phone's posterior at every step. The options are those of `stream`."""
+        steps = self.quantize(samples, rate)
+        stream = self.stream(
+            steps.grid, mode=mode, floor=floor, priors=priors, lag=lag, engine=engine
+        )
+        return Posteriors.join([stream.push(steps.symbols), stream.flush()])
+
+    def stream(
+        self,
+        rate: float | Grid | None = None,
+        *,
+        mode: Mode | None = None,
+        floor: float | None = None,
+        priors: PriorChoice = None,
+        lag: float = 0.0,
+        engine: Engine = "compiled",
+        live: bool = True,
+    ) -> PosteriorStream:
+        """Posteriors as the audio comes: `push` samples at `rate`, and `flush` at the end.
+
+        Args:
+            rate: Without it, or given the `Grid` that they lie on, the stream takes symbols.
+            mode: "floor" for `waveform` models and "switching" for others, unless given or
+                implied by `floor` or `lag`.
+            floor: The least posterior in the mode "floor"; 0.001 unless given.
+            priors: Learned in the switching mode, and equal in the paper's, unless given.
+            lag: How many seconds of later audio each row waits for.
+            live: False allows a quantizer that is not causal, whose rows come many seconds late.
+        """
+        if not 0 <= lag < np.inf:
+            raise PhonclassError(f"The lag must be 0 or more, not {lag}.")
+        if mode is None:
+            by_paper = (
+                floor is not None or engine != "compiled" or self.quantizer.name == "waveform"
+            )
+            mode = "floor" if by_paper and not lag else "switching"
+        if mode == "floor" and floor is None:
+            floor = min(PAPER_FLOOR, 0.5 / len(self.phones))
+        calibration, switching = self.decoder.calibration, mode == "switching"
+        lag_steps = int(lag / self.quantizer.grid.step + 1e-6)
+        tracker = Tracker(
+            self.bank,
+            floor,
+            priors=self._priors("learned" if switching and priors is None else priors, self.phones),
+            mode=mode,
+            engine=engine,
+            lag=lag_steps,
+            scale=calibration.track_scale if switching or calibration.weighted else 1.0,
+        )
+        sharpness = calibration.sharpness_at(lag_steps) if switching else 1.0
+        if rate is None or isinstance(rate, Grid):
+            return PosteriorStream(None, tracker, rate or self.quantizer.grid, sharpness)
+        if live and not isfinite(self.quantizer.lookahead):
+            raise PhonclassError(
+                f"The {self.quantizer.name} quantizer is not causal, so it cannot follow a live "
+                "stream. Give a file, or train with --quantizer spectral --lookahead 30."
+            )
+        self.quantizer.check_band(rate)
+        return PosteriorStream(self.quantizer.stream(rate), tracker, self.quantizer.grid, sharpness)
+
+    def segment(self, samples: Signal, rate: float | None = None) -> list[Segment]:
+        """The phones and their boundaries, with no transcript. They cover the whole recording."""
+        return self.decoder.segment(self.quantize(samples, rate))
+
+    def align(
+        self, samples: Signal, rate: float | None = None, phones: Sequence[str] | str = ()
+    ) -> list[Segment]:
+        """One segment for each of `phones`, in order. A pause between two is left as a gap.
+
+        Each posterior is judged without the string, so that of a wrong phone is low.
+        """
+        from phonclass.io.text import clean_label
+
+        string = [
+            clean_label(each) for each in (phones.split() if isinstance(phones, str) else phones)
+        ]
+        self.bank.indices(string)  # A wrong name is refused before the audio is worked on.
+        return self.decoder.align(self.quantize(samples, rate), [each for each in string if each])
+
+    def _priors(self, choice: PriorChoice, phones: Sequence[str]) -> Priors | None:
+        if not isinstance(choice, str):
+            return choice
+        if choice not in ("learned", "uniform"):
+            raise PhonclassError(f"The priors are 'learned', 'uniform' or weights, not {choice!r}.")
+        learned = self.bank.priors[self.bank.indices(phones)]
+        return learned if choice == "learned" else np.ones(len(phones))
+
+
+def _checked(interval: Interval | tuple[float, float], steps: Steps) -> Interval:
+    start, end, *rest = interval
+    earliest = (
+        min(steps.grid.edge(0), 0) if steps.grid.first <= steps.grid.step else steps.grid.edge(0)
+    )
+    if not (start < end < np.inf and -np.inf < start < steps.duration and end > earliest):
+        raise PhonclassError(
+            f"The interval from {start:g} to {end:g} s is empty, or is not in the recording, "
+            f"which ends at {steps.duration:g} s."
+        )
+    return Interval(float(start), float(end), str(rest[0]) if rest else "")

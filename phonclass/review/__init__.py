@@ -1,0 +1,1 @@
+"""Find the labels that are likely wrong, and show them."""

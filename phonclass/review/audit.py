@@ -1,0 +1,92 @@
+"""Rank a corpus's labels by how likely each is wrong."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from phonclass.io import Recording, format_intervals
+from phonclass.io.corpus.loading import Corpus, Paths
+from phonclass.runtime.threads import Progress, no_progress
+from phonclass.settings import Settings
+from phonclass.timing import Interval
+
+if TYPE_CHECKING:
+    from phonclass.training.dataset import Unit
+
+#: A short training finds the same slips, and has less time to learn them by heart.
+_EFFORT = 0.15
+
+
+class Suspect(NamedTuple):
+    file: Path
+    start: float
+    end: float
+    reference: str  #: the label that the corpus has
+    label: str  #: the likeliest phone
+    posterior: float
+    reference_posterior: float
+
+
+def audit(
+    corpus: Paths,
+    folds: int = 5,
+    *,
+    skip_bad: bool = False,
+    jobs: int | None = None,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> list[Suspect]:
+    """Every labelled interval, the least believable first. `options` are those of `train`.
+
+    Each is judged by a model that never saw it. A label that occurs nowhere else has posterior 0,
+    which is how a typing slip comes out on top.
+    """
+    from phonclass.training.trainer import open_corpus
+
+    return audit_corpus(*open_corpus(corpus, skip_bad, progress, options), folds, jobs, progress)
+
+
+def audit_corpus(
+    corpus: Corpus, settings: Settings, folds: int, jobs: int | None, progress: Progress
+) -> list[Suspect]:
+    from phonclass.evaluation.cross_validation import held_out_pieces
+    from phonclass.training.preparation import prepare
+
+    prepared = prepare(corpus, settings, jobs, progress)
+    # Not by speaker: a model that knows the voice is the better judge of its labels.
+    unit: Unit = "file" if len(prepared.recordings) >= 2 * folds else "stretch"
+    suspects = []
+    for decoder, steps, intervals, take in held_out_pieces(
+        prepared, folds, unit, jobs, progress, _EFFORT, intervals_only=True
+    ):
+        answers, path = decoder.classify(steps, intervals), prepared.recordings[take].recording.path
+        own = answers.reference_posteriors.tolist()
+        suspects += [Suspect(path, *answer, p) for answer, p in zip(answers, own, strict=True)]
+    return sorted(suspects, key=lambda each: (each.reference_posterior, -each.posterior))
+
+
+def suspect_textgrids(
+    corpus: Corpus, suspects: Sequence[Suspect]
+) -> Iterator[tuple[Recording, str]]:
+    """For each recording that has any, a TextGrid of its own labels and a tier of suspects."""
+    marks = defaultdict(list)
+    for each in suspects:
+        text = f"{each.reference} → {each.label}? {each.posterior:.2f}"
+        marks[each.file].append(Interval(each.start, each.end, text))
+    for recording, labels in corpus.items:
+        if found := marks.get(recording.path):
+            source = recording.label_path
+            carried = source is not None and source.suffix.lower() == ".textgrid"
+            yield (
+                recording,
+                format_intervals(
+                    "textgrid",
+                    found if carried else labels.intervals,
+                    name=recording.name,
+                    duration=labels.duration,
+                    tier="suspects" if carried else "phones",
+                    beside=source,
+                    extra_tiers=None if carried else {"suspects": found},
+                ),
+            )

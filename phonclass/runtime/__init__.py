@@ -1,0 +1,1 @@
+"""Threads, processes and compiled kernels. Nothing here knows of speech."""

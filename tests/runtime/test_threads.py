@@ -1,0 +1,97 @@
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from phonclass import PhonclassError
+from phonclass.batch.bundles import Bundled
+from phonclass.errors import collected_warnings, warn
+from phonclass.runtime.processes import processes
+from phonclass.runtime.threads import divided, hands, limit_jobs, threads
+
+
+@pytest.mark.parametrize("jobs", [1, 2, 5])
+def test_nested_work_keeps_its_order(jobs):
+    def row(first):
+        return divided(lambda second: divided(first.__mul__, range(second)), range(6))
+
+    with threads(jobs) as mapper:
+        found = list(mapper(row, range(30)))
+    assert found == [[[a * c for c in range(b)] for b in range(6)] for a in range(30)]
+
+
+def test_idle_jobs_lend_a_hand_and_pass_on_their_warnings():
+    meeting = threading.Barrier(3, timeout=60)
+    with limit_jobs(3), collected_warnings() as said:
+        divided(lambda text: (meeting.wait(), warn(text)), "abc")
+        assert hands() == 3
+    assert sorted(said) == ["a", "b", "c"]
+
+
+def test_busy_jobs_lend_none():
+    meeting = threading.Barrier(2, timeout=60)
+
+    def count(_):
+        meeting.wait()
+        return hands(), meeting.wait()
+
+    with threads(2) as mapper:
+        assert [each for each, _ in mapper(count, "ab")] == [1, 1]
+
+
+def test_one_job_is_the_calling_thread():
+    with limit_jobs(1):
+        names = divided(lambda _: threading.get_ident(), range(50))
+    assert set(names) == {threading.get_ident()}
+
+
+def test_a_limit_is_the_default_of_the_calls_within_it():
+    with limit_jobs(7), threads(None):
+        assert hands() == 7
+
+
+def test_a_helpers_error_reaches_the_caller():
+    meeting, caller = threading.Barrier(2, timeout=60), threading.get_ident()
+
+    def work(_):
+        meeting.wait()
+        if threading.get_ident() != caller:
+            raise PhonclassError("from the helper")
+
+    with limit_jobs(2), pytest.raises(PhonclassError, match="from the helper"):
+        divided(work, "ab")
+
+
+def test_processes_keep_the_order_of_many_quick_items():
+    with processes(2) as mapper:
+        found = list(mapper(lambda item: -item, iter(range(1000))))
+    assert found == list(range(0, -1000, -1))
+
+
+@pytest.mark.parametrize("count", [0, 500, 1201])
+def test_a_bundled_list_can_be_read_again_and_again(count):
+    bundled = Bundled(map(str, range(count)))
+    assert len(bundled) == count
+    assert list(bundled) == list(bundled) == list(map(str, range(count)))
+
+
+def test_work_goes_on_where_the_threads_are_gone():
+    program = """
+import atexit, os
+from phonclass.runtime.threads import divided, limit_jobs
+def show():
+    print(*divided(str, range(2)), flush=True)
+def at_exit():
+    with limit_jobs(2):
+        show()
+with limit_jobs(2):
+    show()
+    if not os.fork():
+        show()
+        os._exit(0)
+os.wait()
+atexit.register(at_exit)
+"""
+    said = subprocess.check_output([sys.executable, "-c", program], text=True, timeout=60)
+    assert said == "0 1\n" * 3
