@@ -14,7 +14,7 @@ from phonclass.quantizers.base import check_rate, checked_samples
 from phonclass.runtime.threads import no_progress
 from phonclass.settings import Method, QuantizerName, Settings, Topology
 from phonclass.timing import Floats, Interval
-from phonclass.training.preparation import Sound, prepare_clips
+from phonclass.training.preparation import LabelledAudio, prepare_clips
 from phonclass.training.trainer import train_prepared
 
 
@@ -52,7 +52,7 @@ class PhoneClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if not samples or labels.shape != (len(samples),) or not all(map(_phone, labels)):
             raise PhonclassError("Give at least one clip, and for each a label that is not empty.")
         clips = [
-            Sound(
+            LabelledAudio(
                 [clip], self.sample_rate, [Interval(0, len(clip) / self.sample_rate, _phone(label))]
             )
             for clip, label in zip(samples, labels, strict=True)

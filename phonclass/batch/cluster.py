@@ -30,7 +30,7 @@ except ImportError:
 _CONNECT_SECONDS, _WORKER_SECONDS = 4, 60
 
 
-class _Holder(WorkerPlugin):  # type: ignore[misc]
+class _JobPlugin(WorkerPlugin):  # type: ignore[misc]
     """Goes to the scheduler once, which hands it to every worker, and to any that joins later."""
 
     def __init__(self, job: Job) -> None:
@@ -41,10 +41,10 @@ class _Holder(WorkerPlugin):  # type: ignore[misc]
 
 
 def _work(name: str, recording: Recording) -> Outcome:
-    holder = get_worker().plugins[name]
-    assert isinstance(holder, _Holder)
+    plugin = get_worker().plugins[name]
+    assert isinstance(plugin, _JobPlugin)
     with limit_jobs(1):
-        return holder.job(recording)
+        return plugin.job(recording)
 
 
 def cluster_pool(address: str) -> Pool:
@@ -55,7 +55,7 @@ def cluster_pool(address: str) -> Pool:
         with _unlogged(), _connect(address) as client:
             try:
                 client.register_plugin(
-                    _Holder(replace(job, options=options, base=Path.cwd())), name
+                    _JobPlugin(replace(job, options=options, base=Path.cwd())), name
                 )
             except Exception as error:  # Whatever the other side raised, such as an ImportError.
                 raise PhonclassError(
@@ -99,7 +99,7 @@ def _unlogged() -> Iterator[None]:
         logging.disable(logging.NOTSET)
 
 
-async def _greet(address: str) -> None:
+async def _probe_scheduler(address: str) -> None:
     """A `Client` would wait for ever on a port that something else holds, such as the dashboard."""
     async with rpc(address, connection_args=Security().get_connection_args("client")) as scheduler:
         await scheduler.identity()
@@ -108,7 +108,7 @@ async def _greet(address: str) -> None:
 @contextmanager
 def _connect(address: str) -> Iterator[Client]:
     try:
-        asyncio.run(asyncio.wait_for(_greet(address), _CONNECT_SECONDS))
+        asyncio.run(asyncio.wait_for(_probe_scheduler(address), _CONNECT_SECONDS))
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise PhonclassError(

@@ -15,7 +15,7 @@ from phonclass.settings import Engine
 from phonclass.timing import Interval
 
 
-class Found(NamedTuple):
+class TaskResult(NamedTuple):
     rows: Sequence[Sequence[Cell]]  #: without the column `file`
     intervals: Sequence[Interval]
     duration: float
@@ -25,7 +25,9 @@ class Task(Protocol):
     @property
     def columns(self) -> Sequence[str]: ...
 
-    def __call__(self, model: Model, recording: Recording, options: CorpusOptions) -> Found: ...
+    def __call__(
+        self, model: Model, recording: Recording, options: CorpusOptions
+    ) -> TaskResult: ...
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Classify:
         answers = [f"{name}{rank}" for rank in ranks for name in ("label", "posterior")]
         return ["start", "end", "reference", *answers, *["stopped"] * (self.stop_at is not None)]
 
-    def __call__(self, model: Model, recording: Recording, options: CorpusOptions) -> Found:
+    def __call__(self, model: Model, recording: Recording, options: CorpusOptions) -> TaskResult:
         stretch = self.start is not None or self.end is not None
         steps, rate = read_steps_and_rate(model, recording, options, self.end)
         intervals = None
@@ -77,17 +79,17 @@ class Classify:
         ):
             row.append(None if isnan(time) else float(time))
         found = [Interval(each.start, each.end, each.label) for each in answers]
-        return Found(rows, found, steps.duration)
+        return TaskResult(rows, found, steps.duration)
 
 
 @dataclass(frozen=True)
 class FindSegments:
     columns = Segment._fields
 
-    def __call__(self, model: Model, recording: Recording, options: CorpusOptions) -> Found:
+    def __call__(self, model: Model, recording: Recording, options: CorpusOptions) -> TaskResult:
         steps = read_steps(model, recording, options)
         with about(recording.path):
-            return _found(model.segment(steps), steps.duration)
+            return _segment_result(model.segment(steps), steps.duration)
 
 
 @dataclass(frozen=True)
@@ -98,12 +100,12 @@ class Align:
 
     phones: tuple[str, ...] | None = None
 
-    def __call__(self, model: Model, recording: Recording, options: CorpusOptions) -> Found:
+    def __call__(self, model: Model, recording: Recording, options: CorpusOptions) -> TaskResult:
         phones = read_phones(recording, options) if self.phones is None else self.phones
         steps = read_steps(model, recording, options)
         with about(recording.path):
-            return _found(model.align(steps, phones=phones), steps.duration)
+            return _segment_result(model.align(steps, phones=phones), steps.duration)
 
 
-def _found(segments: Sequence[Segment], duration: float) -> Found:
-    return Found(segments, [Interval(*each[:3]) for each in segments], duration)
+def _segment_result(segments: Sequence[Segment], duration: float) -> TaskResult:
+    return TaskResult(segments, [Interval(*each[:3]) for each in segments], duration)

@@ -9,11 +9,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from phonclass.errors import PhonclassError, warn
-from phonclass.io.corpus.loading import Corpus, Labelled, Paths, read_corpus, split_options
+from phonclass.io.corpus.loading import (
+    AnnotatedRecording,
+    Corpus,
+    Paths,
+    read_corpus,
+    split_options,
+)
 from phonclass.model.decoder import Decoder
 from phonclass.model.inputs import fingerprint, read_steps
 from phonclass.model.model import Model
-from phonclass.model.serialization import plain
+from phonclass.model.serialization import to_json
 from phonclass.runtime.threads import Mapper, Progress, no_progress, threads
 from phonclass.timing import LONG_GAP, Floats, Interval, Steps, runs
 from phonclass.training import metrics
@@ -71,7 +77,7 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain values, fit for JSON."""
-        scores = {name: plain(value) for name, value in asdict(self).items()}
+        scores = {name: to_json(value) for name, value in asdict(self).items()}
         return scores | {"phone_error_rate": self.phone_error_rate}
 
 
@@ -117,7 +123,7 @@ def evaluate_corpus(
 
     whole = _is_whole(labelled)
 
-    def score(item: Labelled) -> _Outcome:
+    def score(item: AnnotatedRecording) -> _Outcome:
         steps = read_steps(model, item.recording, labelled.options)
         return _judge(model.decoder, steps, item.annotation.intervals, context, whole)
 

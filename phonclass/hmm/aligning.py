@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from phonclass.errors import PhonclassError
-from phonclass.hmm.paths import IMPOSSIBLE, ROOT, LogTables, Path, Trail
+from phonclass.hmm.paths import IMPOSSIBLE, ROOT, Backpointers, LogTables, Path
 from phonclass.runtime.compiling import inlined, kernel
 from phonclass.runtime.lanes import (
     LANES,
@@ -78,7 +78,7 @@ def align(
     # The row after the states has the hypothesis that leaves each unit.
     scores, links = aligned_zeros(2, states + 1, LANES + len(string.phones))
     scores[:], links[:], scores[-1, LANES - 1] = IMPOSSIBLE, ROOT, 0
-    trail, low, known = Trail(), 0, range(0)
+    backpointers, low, known = Backpointers(), 0, range(0)
     block = max(min(_RECORDS_AT_ONCE // width, width), 1)
     for first in range(0, len(symbols), block):
         checkpoint()
@@ -88,16 +88,23 @@ def align(
             known = range(low - low % LANES, padded(low) + 4 * width + LANES)
             moves = _moves(tables, string.phones[known.start : known.stop])
         live = links[:, low - low % LANES : low + width + 2 * LANES]
-        trail.make_room(len(part) * (width + LANES), live)
+        backpointers.make_room(len(part) * (width + LANES), live)
         model, clock = (tables.emission, moves, known.start), (first, len(symbols))
         view = low, width, len(units)
-        low, trail.used = _search(
-            model, string, part, clock, (scores, links), view, trail.records, trail.used
+        low, backpointers.used = _search(
+            model,
+            string,
+            part,
+            clock,
+            (scores, links),
+            view,
+            backpointers.records,
+            backpointers.used,
         )
     last = LANES + len(units) - 1
     if optional[-1] and scores[-1, last - 1] > scores[-1, last]:
         last -= 1
-    path = trail.path(scores[-1, last], links[-1, last])
+    path = backpointers.path(scores[-1, last], links[-1, last])
     return Path(positions[path.units], path.spans)
 
 

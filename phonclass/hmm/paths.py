@@ -1,4 +1,4 @@
-"""What the two Viterbi searches share: log tables, and a trail back through the phones passed."""
+"""What the two Viterbi searches share: log tables, and backpointers from phone to phone."""
 
 from typing import NamedTuple
 
@@ -52,7 +52,7 @@ def log_tables(bank: Bank) -> LogTables:
     return tables
 
 
-class Trail:
+class Backpointers:
     """Records (unit, end step, earlier record) of the phones that hypotheses have finished.
 
     A hypothesis links to its latest record. Records that none leads back to are dropped, so the

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phonclass.hmm.bank import Bank
-from phonclass.hmm.paths import IMPOSSIBLE, ROOT, LogTables, Path, Trail, safe_log
+from phonclass.hmm.paths import IMPOSSIBLE, ROOT, Backpointers, LogTables, Path, safe_log
 from phonclass.hmm.spans import implied_durations
 from phonclass.runtime.compiling import inlined, kernel
 from phonclass.runtime.lanes import (
@@ -80,23 +80,33 @@ class Segmenter:
         scores, links = aligned_zeros(2, 2, len(self._bonus), *self._tables.start.shape)
         scores[:], links[:] = IMPOSSIBLE, ROOT
         ended = np.zeros(self._phones)
-        trail, block = Trail(), _RECORDS_AT_ONCE // self._phones
+        backpointers, block = Backpointers(), _RECORDS_AT_ONCE // self._phones
         for first in range(0, len(symbols), block):
             checkpoint()
             part = symbols[first : first + block]
             # The phones that ended at the last step are hypotheses too, and stay the last records.
-            last_ones = np.arange(max(trail.used - self._phones, 0), trail.used, dtype=np.float64)
+            last_ones = np.arange(
+                max(backpointers.used - self._phones, 0), backpointers.used, dtype=np.float64
+            )
             live: Floats = np.append(links, last_ones)
-            trail.make_room(len(part) * self._phones, live)
+            backpointers.make_room(len(part) * self._phones, live)
             links[:] = live[: links.size].reshape(links.shape)
             weights, hypotheses = (
                 (self._entries, self._bonus, self._each_step),
                 (scores, links, ended),
             )
-            _search(self._tables, weights, part, first, hypotheses, trail.records, trail.used)
-            trail.used += len(part) * self._phones
+            _search(
+                self._tables,
+                weights,
+                part,
+                first,
+                hypotheses,
+                backpointers.records,
+                backpointers.used,
+            )
+            backpointers.used += len(part) * self._phones
         last = int(ended.argmax())
-        return trail.path(ended[last], trail.used - self._phones + last)
+        return backpointers.path(ended[last], backpointers.used - self._phones + last)
 
 
 @inlined

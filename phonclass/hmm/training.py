@@ -52,19 +52,19 @@ def fit_bank(
     """
     phones = tuple(sequences)
     check_size(len(phones), max(states.values()), n_symbols)
-    hmms, endings = [], {}
+    hmms, convergence = [], {}
     for phone in phones:
         extra = None if emission_smoothing is None else emission_smoothing[phone]
         hmm = _fit_phone(phone, sequences[phone], states[phone], n_symbols, settings, extra)
         hmms.append(PhoneHMM.from_hmmlearn(hmm))
         if settings.method == "baum-welch":
-            endings[phone] = hmm.convergence_
+            convergence[phone] = hmm.convergence_
         on_phone()
     lengths = [np.array([len(each) for each in sequences[phone]]) for phone in phones]
     tokens = np.array([len(each) for each in lengths], np.float64)
     priors = tokens / tokens.sum()
     bigram = _bigram(phones, neighbours, priors)
-    return Bank(phones, tuple(hmms), priors, bigram, _durations(lengths)), endings
+    return Bank(phones, tuple(hmms), priors, bigram, _durations(lengths)), convergence
 
 
 def _fit_phone(

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _FINGERPRINT_BYTES = 2**18
 #: In seconds: longer than any window of an encoder.
-_FARTHEST_SWAY = 20
+_LONGEST_LOOKAHEAD = 20
 
 
 @contextmanager
@@ -38,7 +38,7 @@ def blocks_of(audio: AudioStream, until: float | None = None) -> Iterator[Sample
         checkpoint()
         yield block
         count += len(block)
-        if until is not None and count / audio.rate > until + _FARTHEST_SWAY:
+        if until is not None and count / audio.rate > until + _LONGEST_LOOKAHEAD:
             return
 
 

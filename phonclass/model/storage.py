@@ -22,7 +22,7 @@ from phonclass.model.calibration import Calibration
 from phonclass.model.decoder import Decoder
 from phonclass.model.model import Model
 from phonclass.model.record import TrainingRecord
-from phonclass.model.serialization import plain
+from phonclass.model.serialization import to_json
 from phonclass.quantizers import quantizer_class
 
 FORMAT = "phonclass model"
@@ -53,8 +53,8 @@ def save(model: Model, path: str | PathLike[str]) -> None:
         "quantizer_settings": settings,
         "phones": bank.phones,
         "pause": model.decoder.pause,
-        "calibration": plain(model.decoder.calibration),
-        "training": plain(model.record),
+        "calibration": to_json(model.decoder.calibration),
+        "training": to_json(model.record),
     }
     arrays = {f"quantizer/{name}": array for name, array in quantizer_arrays.items()}
     arrays |= {f"bank/{name}": getattr(bank, name) for name in ("priors", "bigram", "durations")}
@@ -171,7 +171,7 @@ def _build(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Mod
 
 
 def _typed(value: Any, hint: Any) -> Any:
-    """The way back from `plain`, which checks each value against its annotation."""
+    """The way back from `to_json`, which checks each value against its annotation."""
     origin, arguments = get_origin(hint), get_args(hint)
     if hasattr(hint, "_fields"):
         return hint(**{name: _typed(value[name], of) for name, of in get_type_hints(hint).items()})

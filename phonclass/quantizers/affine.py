@@ -21,7 +21,7 @@ from phonclass.runtime.lanes import (
     spread,
     store,
 )
-from phonclass.runtime.threads import divided, hands
+from phonclass.runtime.threads import available_threads, parallel_map
 
 Frames = NDArray[np.float32]
 
@@ -40,7 +40,7 @@ class Affine:
         self, weights: Frames, bias: Frames | float = 0.0, rectifies: bool = False
     ) -> None:
         self._inputs, self._outputs = weights.shape
-        self._matrix = roomy_zeros(self._inputs + 1, self._outputs)
+        self._matrix = padded_zeros(self._inputs + 1, self._outputs)
         self._matrix[:-1, : self._outputs], self._matrix[-1, : self._outputs] = weights, bias
         self._floor = RECTIFIED if rectifies else NO_FLOOR
 
@@ -54,7 +54,7 @@ class Affine:
         return out[:, : self._outputs]
 
 
-def roomy_zeros(rows: int, columns: int) -> Frames:
+def padded_zeros(rows: int, columns: int) -> Frames:
     """A matrix with at least a panel to spare in each row.
 
     A row is an odd number of panels long, so that a column spreads over the whole cache.
@@ -65,10 +65,10 @@ def roomy_zeros(rows: int, columns: int) -> Frames:
 def in_chunks(function: Callable[[Any], NDArray[Any]], rows: NDArray[Any]) -> NDArray[Any]:
     """Apply `function` to some rows, a few at a time, so that its work stays in the cache."""
     count = -(-len(rows) // _CHUNK)
-    count = padded(count, min(hands(), count))  # As many for each thread.
+    count = padded(count, min(available_threads(), count))  # As many for each thread.
     size = padded(-(-len(rows) // count), ROWS)
     chunks = [rows[at : at + size] for at in range(0, len(rows), size)]
-    return np.concatenate(divided(function, chunks))
+    return np.concatenate(parallel_map(function, chunks))
 
 
 @kernel

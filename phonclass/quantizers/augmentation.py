@@ -18,7 +18,7 @@ from phonclass.quantizers.mel import (
     WIDTH,
 )
 from phonclass.quantizers.network import DEPTH, pool
-from phonclass.runtime.threads import divided
+from phonclass.runtime.threads import parallel_map
 from phonclass.timing import Ints
 
 #: The network tells apart the onset, the middle and the end of each phone.
@@ -35,7 +35,7 @@ _VOICES, _DAMAGES, _NOISES = 512, 2048, 2**18
 CHUNK, _VOICES_IN_CHUNK = 256, 32
 
 
-class Labelled(NamedTuple):
+class LabelledFrames(NamedTuple):
     """The frames of all recordings, end to end, and the intervals in them."""
 
     frames: Frames
@@ -69,7 +69,7 @@ class Examples:
 
     def __init__(
         self,
-        data: Labelled,
+        data: LabelledFrames,
         edges: Ints,
         band: float,
         cepstra: int,
@@ -145,7 +145,7 @@ class Examples:
                 encoded = self.discriminant.project(data.frames[steps[own], WIDTH:])
                 inputs[own, cepstra[0].size :] += encoded
 
-        divided(make, range(count // CHUNK))
+        parallel_map(make, range(count // CHUNK))
         return inputs, targets.astype(np.int64)
 
     def _pick(self, count: int) -> Ints:

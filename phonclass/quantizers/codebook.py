@@ -14,10 +14,10 @@ from phonclass.quantizers.affine import PANEL, Affine, Frames
 from phonclass.quantizers.base import Arrays
 from phonclass.runtime.compiling import kernel
 from phonclass.runtime.lanes import SINGLE_LANES, aligned_zeros, load, padded, splat, total
-from phonclass.runtime.threads import divided
+from phonclass.runtime.threads import parallel_map
 from phonclass.timing import Floats, Ints
 
-#: Distances are taken between posteriors to this power. A low one heeds the runners-up.
+#: Distances are taken between posteriors to this power. A low one weighs small ones too.
 POWER = 0.25
 _LLOYD_ITERATIONS = 4
 _LEAST_IN_CELL = 8
@@ -74,7 +74,7 @@ class Codebook:
             mass = _cell_sums(nearest, _posteriors(points), len(centres))
             return centres, mass + _posteriors(centres)  # As one more, so that no cell is empty.
 
-        centres, masses = zip(*divided(split, range(states)), strict=True)
+        centres, masses = zip(*parallel_map(split, range(states)), strict=True)
         groups = np.append(0, np.cumsum([len(each) for each in centres]))
         return cls(np.concatenate(centres), groups), np.concatenate(masses)
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from phonclass.quantizers import mel
 from phonclass.quantizers.affine import in_chunks
-from phonclass.quantizers.augmentation import Examples, Labelled, Variation
+from phonclass.quantizers.augmentation import Examples, LabelledFrames, Variation
 from phonclass.quantizers.codebook import Codebook
 from phonclass.quantizers.network import Network, perceptron, window_edges
-from phonclass.quantizers.optimizer import Schedule, descend
+from phonclass.quantizers.optimizer import Schedule, train_network
 from phonclass.quantizers.spectral import FrontEnd, SpectralQuantizer, steps_ahead
 from phonclass.timing import Floats
 
@@ -74,7 +74,7 @@ def recipe_for(steps: int, phones: int, encoded: bool) -> Recipe:
 
 def learn(
     front: FrontEnd,
-    data: Labelled,
+    data: LabelledFrames,
     lookahead: float | None,
     seed: int,
     effort: float,
@@ -91,7 +91,7 @@ def learn(
     schedule = recipe.schedule._replace(
         updates=max(int(effort * usual), min(usual, _LEAST_UPDATES))
     )
-    layers = descend(examples, schedule, rng, on_progress)
+    layers = train_network(examples, schedule, rng, on_progress)
 
     # Varied examples leave the network about as unsure as new speech will.
     chunks = 1 + 24 * recipe.symbols // _CHUNK

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonclass.quantizers.affine import NO_FLOOR, RECTIFIED, ROWS, Frames, multiply, roomy_zeros
+from phonclass.quantizers.affine import NO_FLOOR, RECTIFIED, ROWS, Frames, multiply, padded_zeros
 from phonclass.quantizers.augmentation import Examples
 from phonclass.runtime.compiling import kernel
 from phonclass.runtime.lanes import SINGLE_LANES, greatest, load, maximum, splat, store, total
-from phonclass.runtime.threads import divided, hands
+from phonclass.runtime.threads import available_threads, parallel_map
 from phonclass.timing import Ints
 
 _DRAWN_AT_ONCE = 8192
@@ -39,16 +39,16 @@ class _Layer:
     def __init__(self, inputs: int, outputs: int, batch: int, rng: np.random.Generator) -> None:
         self.inputs, self.outputs = inputs, outputs
         self.weights, self.gradient, self.momentum, self.variance = (
-            roomy_zeros(inputs + 1, outputs) for _ in range(4)
+            padded_zeros(inputs + 1, outputs) for _ in range(4)
         )
         self.weights[:-1, :outputs] = rng.normal(0, 0.7 / np.sqrt(inputs + 1), (inputs, outputs))
-        self.transposed = roomy_zeros(outputs + 1, inputs)
+        self.transposed = padded_zeros(outputs + 1, inputs)
         self.transposed[:-1, :inputs] = self.weights[:-1, :outputs].T
         #: What each example brings in, and then a 1 for the bias.
-        self.values = roomy_zeros(batch, inputs)
+        self.values = padded_zeros(batch, inputs)
         self.values[:, inputs] = 1
         #: The slope of each example's loss by each output.
-        self.errors = roomy_zeros(batch + 1, outputs)
+        self.errors = padded_zeros(batch + 1, outputs)
 
     def forward(self, rows: slice, floor: np.float32, out: Frames) -> None:
         walk = 0, self.values.shape[1], 1
@@ -66,7 +66,7 @@ class _Layer:
         _adam(self.weights[rows], self.outputs, gradient, *moments, step, decay)
 
 
-def descend(
+def train_network(
     examples: Examples,
     schedule: Schedule,
     rng: np.random.Generator,
@@ -89,10 +89,10 @@ def descend(
             layer.forward(rows, RECTIFIED, after.values)
             _drop_out(after.values[rows], after.inputs, masks, own[rows])
         last.forward(rows, NO_FLOOR, last.errors)
-        _miss(last.errors[rows], last.outputs, targets[rows])
+        _softmax_gradient(last.errors[rows], last.outputs, targets[rows])
         for layer, before in pairwise(reversed(layers)):
             layer.backward(rows, before.errors)
-            _pass_back(before.errors[rows], layer.inputs, layer.values[rows], boost)
+            _rectifier_gradient(before.errors[rows], layer.inputs, layer.values[rows], boost)
 
     def move(step: np.float32, decay: np.float32, share: _Share) -> None:
         for layer in layers:
@@ -101,13 +101,13 @@ def descend(
                 _transpose(layer.weights, rows.start, rows.stop, layer.transposed)
 
     for update, batch in enumerate(_batches(examples, schedule, rng), 1):
-        count = max(min(hands(), schedule.batch // _LEAST_SHARE), 1)
+        count = max(min(available_threads(), schedule.batch // _LEAST_SHARE), 1)
         shares = [_Share(number, count) for number in range(count)]
-        divided(partial(find_errors, *batch), shares)
+        parallel_map(partial(find_errors, *batch), shares)
         progress = (update - 0.5) / schedule.updates
         rate = schedule.learning_rate * min(progress / 0.05, (1 - progress) / 0.95)
         step = np.float32(rate * (1 - 0.99**update) ** 0.5)
-        divided(partial(move, step, np.float32(rate * schedule.weight_decay)), shares)
+        parallel_map(partial(move, step, np.float32(rate * schedule.weight_decay)), shares)
         on_update(1 / schedule.updates)
     return tuple(layer.weights[:, : layer.outputs].copy() for layer in layers)
 
@@ -143,7 +143,7 @@ def _drop_out(values: Frames, units: int, masks: Frames, places: Ints) -> None:
 
 
 @kernel
-def _miss(logits: Frames, count: int, targets: Ints) -> None:
+def _softmax_gradient(logits: Frames, count: int, targets: Ints) -> None:
     """Turn each row of logits into its probabilities, less 1 for its target."""
     one, scale = splat(np.float32(1)), splat(np.float32(1 / 256))
     for row in range(len(logits)):
@@ -169,7 +169,7 @@ def _miss(logits: Frames, count: int, targets: Ints) -> None:
 
 
 @kernel
-def _pass_back(errors: Frames, units: int, values: Frames, boost: np.float32) -> None:
+def _rectifier_gradient(errors: Frames, units: int, values: Frames, boost: np.float32) -> None:
     for row in range(len(values)):
         for unit in range(units):
             errors[row, unit] *= boost if values[row, unit] > 0 else np.float32(0)

@@ -18,7 +18,7 @@ from phonclass.quantizers.encoder import HOP, Encoder, Identity
 from phonclass.quantizers.mel import MelStage
 from phonclass.quantizers.network import Network
 from phonclass.quantizers.spectral import FrontEnd, SpectralQuantizer
-from phonclass.runtime.threads import divided, hands
+from phonclass.runtime.threads import available_threads, parallel_map
 from phonclass.timing import Samples
 
 #: In the encoder's frames: windows of 14 s, each fading into the next over 2 s.
@@ -38,7 +38,7 @@ class Windowed:
     def push(self, samples: Samples) -> Frames:
         self._pending, parts = np.concatenate([self._pending, samples]), [self._nothing]
         # Windows wait until every idle job can have one.
-        while len(self._starts()) >= (count := hands()):
+        while len(self._starts()) >= (count := available_threads()):
             parts += self._take(self._starts()[:count], last=False)
         return np.concatenate(parts).repeat(_STEPS_PER_FRAME, axis=0)
 
@@ -55,7 +55,7 @@ class Windowed:
         self._pending, parts = self._pending[len(starts) * _STRIDE :], []
         if last:
             windows.append(self._pending)
-        for number, encoded in enumerate(divided(self._encode, windows)):
+        for number, encoded in enumerate(parallel_map(self._encode, windows)):
             frames = self._faded_in(encoded)
             parts.append(frames[:-OVERLAP] if number < len(starts) else frames)
             self._tail = frames[-OVERLAP:]
@@ -134,10 +134,14 @@ class EncoderFrontEnd(FrontEnd):
 
     @classmethod
     def from_arrays(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
-        plain = FrontEnd.from_arrays(settings, arrays)
+        mel_front = FrontEnd.from_arrays(settings, arrays)
         identity = Identity(*(str(settings[key]) for key in ("encoder", "revision", "sha256")))
         return cls(
-            plain.band, plain.filters, identity, int(settings["layer"]), int(settings["columns"])
+            mel_front.band,
+            mel_front.filters,
+            identity,
+            int(settings["layer"]),
+            int(settings["columns"]),
         )
 
     def __getstate__(self) -> dict[str, Any]:

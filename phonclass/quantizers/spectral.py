@@ -29,7 +29,7 @@ def steps_ahead(lookahead: float | None) -> int:
 
 @dataclass(frozen=True, eq=False)
 class FrontEnd:
-    """What makes the frames. It is settled before the labels are used."""
+    """Feature extraction: samples in, log-mel frames out. It learns nothing from the labels."""
 
     band: float
     filters: Frames

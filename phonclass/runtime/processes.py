@@ -17,7 +17,7 @@ from phonclass.runtime.threads import (
     Item,
     Mapper,
     Result,
-    heed,
+    cancel_on,
     in_order,
     job_count,
     limit_jobs,
@@ -54,8 +54,8 @@ def _forked_map(
         first = work(next(items))
     yield first
     context, size = multiprocessing.get_context("fork"), 1
-    abandoned = context.Event()
-    executor = ProcessPoolExecutor(count, context, _begin, (work, abandoned))
+    cancelled = context.Event()
+    executor = ProcessPoolExecutor(count, context, _begin, (work, cancelled))
     # Each group takes the size that the latest results have set.
     groups = iter(lambda: list(islice(items, size)), [])
     try:
@@ -71,7 +71,7 @@ def _forked_map(
     except BrokenExecutor:
         raise PhonclassError("A job was killed, perhaps for memory. Try fewer --jobs.") from None
     finally:
-        abandoned.set()
+        cancelled.set()
         executor.shutdown(cancel_futures=True)
 
 
@@ -93,10 +93,10 @@ def _signals_deferred() -> Iterator[None]:
             signal.raise_signal(caught[0])
 
 
-def _begin(work: Callable[[Any], Any], abandoned: object) -> None:
+def _begin(work: Callable[[Any], Any], cancelled: object) -> None:
     global _work
     _work = work
-    heed(abandoned)
+    cancel_on(cancelled)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()

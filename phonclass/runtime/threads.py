@@ -32,21 +32,21 @@ def job_count(jobs: int | None) -> int:
     """Unless given, as many as `limit_jobs` allows, or all the cores that this process may use."""
     if jobs is not None and jobs < 1:
         raise PhonclassError(f"The number of jobs must be at least 1, not {jobs}.")
-    if jobs is None and (crew := getattr(_worker, "crew", None)):
-        return int(crew.count)
+    if jobs is None and (pool := getattr(_worker, "pool", None)):
+        return int(pool.count)
     available = getattr(os, "sched_getaffinity", None)
     return jobs or (len(available(0)) if available else os.cpu_count() or 1)
 
 
-def heed(abandoned: object) -> None:
-    """Make this thread's checkpoints end its work once the event `abandoned` is set."""
-    _worker.abandoned = abandoned
+def cancel_on(cancelled: object) -> None:
+    """Make this thread's checkpoints end its work once the event `cancelled` is set."""
+    _worker.cancelled = cancelled
 
 
 def checkpoint() -> None:
     """Long work calls this now and then, so that Ctrl-C or an error elsewhere ends it soon."""
-    if (abandoned := getattr(_worker, "abandoned", None)) and abandoned.is_set():
-        raise InterruptedError("The work was abandoned.")
+    if (cancelled := getattr(_worker, "cancelled", None)) and cancelled.is_set():
+        raise InterruptedError("The work was cancelled.")
 
 
 def in_order(
@@ -62,21 +62,21 @@ def in_order(
         yield pending.popleft().result()
 
 
-class _Crew:
-    """Threads that each take an item of work, and that lend a hand with others' while idle."""
+class _Pool:
+    """Threads that each take an item of work. Idle ones share the work of `parallel_map`."""
 
     def __init__(self, count: int) -> None:
-        self.count, self.abandoned = count, threading.Event()
-        self.executor = ThreadPoolExecutor(count, initializer=self._enlist)
+        self.count, self.cancelled = count, threading.Event()
+        self.executor = ThreadPoolExecutor(count, initializer=self._start_thread)
         self._busy: set[object] = set()
         self._members: set[int] = set()
 
-    def _enlist(self) -> None:
-        heed(self.abandoned)
-        _worker.crew = self
+    def _start_thread(self) -> None:
+        cancel_on(self.cancelled)
+        _worker.pool = self
         self._members.add(threading.get_ident())
 
-    def hands(self) -> int:
+    def available_threads(self) -> int:
         others_busy = len(self._busy) - int(threading.get_ident() in self._members)
         return max(self.count - others_busy, 1)
 
@@ -108,30 +108,30 @@ class _Crew:
 
 
 @cache
-def _standing_crew() -> _Crew:
+def _default_pool() -> _Pool:
     """For calls outside `threads`. Its threads start only once there is work to divide."""
-    return _Crew(job_count(None))
+    return _Pool(job_count(None))
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_standing_crew.cache_clear)
+    os.register_at_fork(after_in_child=_default_pool.cache_clear)
 
 
-def _crew() -> _Crew:
-    return getattr(_worker, "crew", None) or _standing_crew()
+def _current_pool() -> _Pool:
+    return getattr(_worker, "pool", None) or _default_pool()
 
 
 @contextmanager
 def limit_jobs(jobs: int | None) -> Iterator[None]:
     """Within this, what this thread asks of phonclass runs on `jobs` cores, not on all."""
-    earlier, crew = getattr(_worker, "crew", None), _Crew(job_count(jobs))
-    _worker.crew = crew
+    earlier, pool = getattr(_worker, "pool", None), _Pool(job_count(jobs))
+    _worker.pool = pool
     try:
         yield
     finally:
-        _worker.crew = earlier
-        crew.abandoned.set()
-        crew.executor.shutdown(cancel_futures=True)
+        _worker.pool = earlier
+        pool.cancelled.set()
+        pool.executor.shutdown(cancel_futures=True)
 
 
 @contextmanager
@@ -144,30 +144,32 @@ def threads(jobs: int | None) -> Iterator[Mapper]:
     from threadpoolctl import threadpool_limits
 
     with threadpool_limits(1), limit_jobs(jobs):
-        crew = _crew()
-        yield lambda work, items: in_order(partial(crew.submit, work), items, 4 * crew.count)
+        pool = _current_pool()
+        yield lambda work, items: in_order(partial(pool.submit, work), items, 4 * pool.count)
 
 
-def hands() -> int:
-    """How many threads `divided` would have now: this one, and the idle ones."""
-    return _crew().hands()
+def available_threads() -> int:
+    """How many threads `parallel_map` would have now: this one, and the idle ones."""
+    return _current_pool().available_threads()
 
 
-def divided(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`work` of each item, done in this thread and in any that are idle. It may be nested."""
     results: list[Any] = [None] * len(items)
     waiting = iter(range(len(items)))
 
-    def take() -> None:
+    def work_through() -> None:
         try:
             for number in waiting:
                 results[number] = work(items[number])
         finally:
             deque(waiting, 0)  # After an error, no thread starts on another item.
 
-    helpers = [_crew().offer(take) for _ in range(min(hands(), len(items)) - 1)]
+    helpers = [
+        _current_pool().offer(work_through) for _ in range(min(available_threads(), len(items)) - 1)
+    ]
     try:
-        take()
+        work_through()
     finally:
         for finish in helpers:
             finish()

@@ -12,7 +12,7 @@ from phonclass.hmm.segmenting import SegmentWeights
 from phonclass.hmm.training import HMMSettings, fit_bank
 from phonclass.model.calibration import Calibration, touching
 from phonclass.model.decoder import Decoder
-from phonclass.quantizers.augmentation import PARTS, Labelled
+from phonclass.quantizers.augmentation import PARTS, LabelledFrames
 from phonclass.quantizers.base import Quantizer
 from phonclass.quantizers.learning import learn
 from phonclass.quantizers.spectral import FrontEnd, SpectralQuantizer
@@ -29,7 +29,7 @@ _TRUST_IN_NETWORK = 20
 class Fitted(NamedTuple):
     quantizer: Quantizer
     decoder: Decoder  #: with the default calibration
-    endings: dict[str, Convergence]
+    convergence: dict[str, Convergence]
 
 
 def hmm_settings(settings: Settings) -> HMMSettings:
@@ -87,7 +87,7 @@ def fit(
             @ parts
             for phone, parts in zip(phones, by_part, strict=True)
         }
-    bank, endings = fit_bank(
+    bank, convergence = fit_bank(
         sequences,
         states,
         quantizer.n_symbols,
@@ -99,7 +99,7 @@ def fit(
     if emissions is not None:  # Most of the model file, and no better than the network's floats.
         hmms = (x._replace(emission=x.emission.astype(np.float32).astype(float)) for x in bank.hmms)
         bank = replace(bank, hmms=tuple(hmms))
-    return Fitted(quantizer, Decoder(bank, default_calibration(settings), pause), endings)
+    return Fitted(quantizer, Decoder(bank, default_calibration(settings), pause), convergence)
 
 
 def steps_of(dataset: Dataset, piece: Piece, quantizer: Quantizer) -> Steps:
@@ -116,10 +116,10 @@ def _symbols(dataset: Dataset, piece: Piece, quantizer: Quantizer) -> Ints:
 
 def _labelled(
     dataset: Dataset, pieces: Sequence[Piece], phones: list[str], pause: str | None
-) -> Labelled:
+) -> LabelledFrames:
     numbers = {phone: number for number, phone in enumerate(phones)}
     limits = [(piece.rows.start, piece.rows.stop) for piece in pieces]
-    return Labelled(
+    return LabelledFrames(
         dataset.rows,
         np.concatenate([piece.spans + piece.rows.start for piece in pieces]),
         np.repeat(limits, [len(piece.spans) for piece in pieces], axis=0),

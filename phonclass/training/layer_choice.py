@@ -25,7 +25,7 @@ _ALIKE = 0.003
 
 
 def with_encoder(
-    plain: FrontEnd,
+    mel_front: FrontEnd,
     settings: Settings,
     sounds: Sequence[Opener],
     jobs: int | None,
@@ -80,7 +80,7 @@ def with_encoder(
     encoder.truncate(layer)
     kept = {key: layers[layer - 1].copy() for key, layers in encoded.items()}
     own = encoder.identity, layer, encoder.width, settings.device
-    return EncoderFrontEnd(plain.band, plain.filters, *own, loaded=[encoder], encoded=kept)
+    return EncoderFrontEnd(mel_front.band, mel_front.filters, *own, loaded=[encoder], encoded=kept)
 
 
 def _best_layer(means: Frames, phones: Ints) -> int:

@@ -1,4 +1,4 @@
-"""From a corpus to a dataset: settle what comes before the labels, and run the audio through it."""
+"""From a corpus to a dataset: choose the front end, and compute every recording's frames."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from phonclass.errors import PhonclassError, warn
 from phonclass.hmm.bank import check_size, checked_symbols
 from phonclass.io import Annotation, Recording, open_audio, read_symbols
-from phonclass.io.corpus.loading import Corpus, Labelled
+from phonclass.io.corpus.loading import AnnotatedRecording, Corpus
 from phonclass.model.inputs import about, blocks_of
 from phonclass.quantizers import mel
 from phonclass.quantizers.base import Quantizer
@@ -27,7 +27,7 @@ from phonclass.timing import BACKGROUND, GAP_MARGIN, LONG_GAP, Interval
 from phonclass.training.dataset import Dataset, Take
 
 
-class Sound(NamedTuple):
+class LabelledAudio(NamedTuple):
     """A labelled recording, open or in memory."""
 
     blocks: Iterable[ArrayLike]
@@ -35,7 +35,7 @@ class Sound(NamedTuple):
     intervals: Sequence[Interval]
 
 
-Opener = Callable[[], AbstractContextManager[Sound]]
+Opener = Callable[[], AbstractContextManager[LabelledAudio]]
 
 
 class Prepared(NamedTuple):
@@ -44,7 +44,7 @@ class Prepared(NamedTuple):
     source: FrontEnd | Quantizer
     dataset: Dataset
     #: The recording of each take, for a corpus on disk.
-    recordings: list[Labelled]
+    recordings: list[AnnotatedRecording]
 
 
 def prepare(corpus: Corpus, settings: Settings, jobs: int | None, progress: Progress) -> Prepared:
@@ -63,23 +63,23 @@ def prepare(corpus: Corpus, settings: Settings, jobs: int | None, progress: Prog
         return _prepare_symbols(corpus, settings, len(intervals), progress)
 
     @contextmanager
-    def opened(item: Labelled) -> Iterator[Sound]:
+    def opened(item: AnnotatedRecording) -> Iterator[LabelledAudio]:
         path, options = item.recording.path, corpus.options
         with about(path), open_audio(path, channel=options.channel, rate=options.rate) as audio:
-            yield Sound(blocks_of(audio), audio.rate, item.annotation.intervals)
+            yield LabelledAudio(blocks_of(audio), audio.rate, item.annotation.intervals)
 
     rates = [labels.rate for _, labels in corpus.items]
     source = _source(
         settings, rates, [partial(opened, item) for item in corpus.items], jobs, progress
     )
 
-    def read(item: Labelled) -> Take:
+    def read(item: AnnotatedRecording) -> Take:
         with opened(item) as sound:
             rows = _rows(source, sound)
         speaker = _speaker(item.recording)
         return Take(rows, source.grid, _with_background(item.annotation), speaker)
 
-    kept: list[Labelled] = []
+    kept: list[AnnotatedRecording] = []
 
     def takes() -> Iterable[Take]:
         for item, take in corpus.each(read, "Reading audio", progress, mapper):
@@ -90,13 +90,13 @@ def prepare(corpus: Corpus, settings: Settings, jobs: int | None, progress: Prog
         return Prepared(settings, source, Dataset.of(takes(), len(intervals)), kept)
 
 
-def prepare_clips(clips: Sequence[Sound], settings: Settings) -> Prepared:
+def prepare_clips(clips: Sequence[LabelledAudio], settings: Settings) -> Prepared:
     settings = replace(settings, quantizer=settings.quantizer or "spectral")
     if settings.quantizer == "symbols":
         raise PhonclassError("Clips are audio, so they need a quantizer other than 'symbols'.")
     _check_phones({each.label for clip in clips for each in clip.intervals}, settings)
 
-    def opened(sound: Sound) -> AbstractContextManager[Sound]:
+    def opened(sound: LabelledAudio) -> AbstractContextManager[LabelledAudio]:
         return nullcontext(sound)
 
     openers = [partial(opened, sound) for sound in clips]
@@ -112,7 +112,7 @@ def _speaker(recording: Recording) -> str:
     return str(recording.path.parent.parent) if recording.from_folder else recording.speaker
 
 
-def _rows(source: FrontEnd | Quantizer, sound: Sound) -> np.ndarray:
+def _rows(source: FrontEnd | Quantizer, sound: LabelledAudio) -> np.ndarray:
     rows = np.concatenate(list(source.stream(sound.rate).run(sound.blocks)))
     if not len(rows):
         raise PhonclassError("There is no audio, or too little for even one step.")
@@ -148,7 +148,7 @@ def _source(
 def _prepare_symbols(
     corpus: Corpus, settings: Settings, count: int, progress: Progress
 ) -> Prepared:
-    def read(item: Labelled) -> Take:
+    def read(item: AnnotatedRecording) -> Take:
         recording, labels = item
         steps = read_symbols(recording.path)
         if settings.levels is not None:

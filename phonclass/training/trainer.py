@@ -20,7 +20,7 @@ from phonclass.timing import BACKGROUND, FEW_TOKENS
 from phonclass.training.dataset import Piece
 from phonclass.training.fitting import Fitted, fit, hmm_settings, steps_of
 from phonclass.training.preparation import Prepared, prepare
-from phonclass.training.tuning import Fold, calibrate, how_much_sharper
+from phonclass.training.tuning import Fold, calibrate, relative_sharpness
 
 _FOLDS = 5
 #: Folds are held out in turn until so many intervals have been; and no fold need be larger.
@@ -85,7 +85,7 @@ def train_prepared(prepared: Prepared, jobs: int | None, progress: Progress) -> 
         calibration = calibration.for_more_data(min(ratio, 2))
     if folds and prepared.settings.learned:
         banks = [fold.decoder.bank for fold in folds]
-        calibration = calibration.for_sharper_bank(how_much_sharper(whole.decoder.bank, banks))
+        calibration = calibration.for_sharper_bank(relative_sharpness(whole.decoder.bank, banks))
     if record.scarce:
         names = ", ".join(f"{each.phone} ({each.tokens})" for each in record.scarce)
         warn(f"Too little data, under {FEW_TOKENS} intervals, to learn these phones well: {names}.")
@@ -146,7 +146,7 @@ def _record(
             phone,
             tokens[phone],
             steps[phone],
-            *whole.endings.get(phone, (0, False))[:2],
+            *whole.convergence.get(phone, (0, False))[:2],
             held_out[phone],
             right[phone],
         )

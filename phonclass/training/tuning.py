@@ -28,7 +28,7 @@ from phonclass.model.calibration import (
     sharpened,
 )
 from phonclass.model.decoder import Decoder
-from phonclass.runtime.threads import divided
+from phonclass.runtime.threads import parallel_map
 from phonclass.timing import BACKGROUND, Floats, Interval, Ints, Steps
 from phonclass.training import metrics
 
@@ -56,15 +56,17 @@ def calibrate(
     searches = [partial(tune, few) for tune in (_tune_segments, _tune_tracking, _tune_boundaries)]
     changes: dict[str, Any] = {}
     # Each of these chooses other weights, and needs none of the others'.
-    for tuned in divided(lambda tune: tune(start), [*searches, partial(_tune_intervals, enough)]):
+    for tuned in parallel_map(
+        lambda tune: tune(start), [*searches, partial(_tune_intervals, enough)]
+    ):
         changes |= {name: x for name, x in tuned._asdict().items() if x != getattr(start, name)}
     return _tune_confidence(few, start._replace(**changes))
 
 
-def how_much_sharper(bank: Bank, others: Sequence[Bank]) -> float:
-    """The power of the others' likelihoods at which a symbol leaves as much doubt as in `bank`."""
+def relative_sharpness(bank: Bank, others: Sequence[Bank]) -> float:
+    """The power of the others' likelihoods that gives them the state entropy of `bank`."""
 
-    def doubt(bank: Bank, power: float) -> float:
+    def state_entropy(bank: Bank, power: float) -> float:
         """The entropy of the state, given the symbol. A thousand symbols tell it well enough."""
         stride = 1 + bank.n_symbols // 1000
         emissions = np.vstack([hmm.emission[:, ::stride] for hmm in bank.hmms]).T
@@ -72,10 +74,10 @@ def how_much_sharper(bank: Bank, others: Sequence[Bank]) -> float:
         return float(np.average(entropies, weights=emissions.sum(axis=1)))
 
     def miss(log_power: float) -> float:
-        theirs = fmean(doubt(other, np.exp(log_power)) for other in others)
+        theirs = fmean(state_entropy(other, np.exp(log_power)) for other in others)
         return (theirs - own) ** 2 + 1e-4 * log_power**2
 
-    own = doubt(bank, 1)
+    own = state_entropy(bank, 1)
     return float(np.exp(minimize_scalar(miss, bounds=(-0.5, 0.9), options={"xatol": 0.01}).x))
 
 
@@ -229,10 +231,12 @@ def _tune_segments(folds: Sequence[Fold], start: Calibration) -> Calibration:
                 total += sum(metrics.edits([x.label for x in intervals], found, decoder.pause)[1:])
         return total
 
-    return start._replace(segment=_descend(errors, start.segment))
+    return start._replace(segment=_coordinate_search(errors, start.segment))
 
 
-def _descend(errors: Callable[[SegmentWeights], float], start: SegmentWeights) -> SegmentWeights:
+def _coordinate_search(
+    errors: Callable[[SegmentWeights], float], start: SegmentWeights
+) -> SegmentWeights:
     """Move while that saves more errors than chance would, in long strides and then short."""
     seen = {start: errors(start)}
     best = start

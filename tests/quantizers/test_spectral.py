@@ -11,7 +11,7 @@ from phonclass.quantizers.affine import Affine
 from phonclass.quantizers.codebook import POWER, Codebook
 from phonclass.quantizers.discriminant import Discriminant
 from phonclass.quantizers.network import perceptron
-from phonclass.quantizers.optimizer import Schedule, descend
+from phonclass.quantizers.optimizer import Schedule, train_network
 from phonclass.quantizers.spectral import FrontEnd
 from phonclass.runtime.threads import limit_jobs
 from tests.conftest import PROMPT
@@ -87,7 +87,7 @@ def test_descent_learns_known_posteriors_that_no_line_separates():
             return points, ((points.prod(axis=1) > 0) ^ (rng.random(count) < 0.2)).astype(int)
 
     rng = np.random.default_rng(0)
-    layers = descend(Noisy(), Schedule((32, 32), 1500, 128, 1e-2, 0.01, 0.05), rng, float)
+    layers = train_network(Noisy(), Schedule((32, 32), 1500, 128, 1e-2, 0.01, 0.05), rng, float)
     corners = np.float32([[1, 1], [-1, -1], [1, -1], [-1, 1]])
     assert_allclose(
         softmax(perceptron(layers)(corners), axis=1)[:, 1], [0.8, 0.8, 0.2, 0.2], atol=0.05
@@ -107,7 +107,9 @@ class Fixed:
 
 def test_the_first_update_goes_against_the_slope_of_the_cross_entropy():
     before, after = (
-        descend(Fixed(), Schedule((33, 20), 1, 256, rate, 0, 0), np.random.default_rng(0), float)
+        train_network(
+            Fixed(), Schedule((33, 20), 1, 256, rate, 0, 0), np.random.default_rng(0), float
+        )
         for rate in (0, 1e-3)
     )
 
@@ -134,7 +136,7 @@ def test_jobs_that_share_an_update_change_no_weight(jobs):
     def trained(jobs):
         with limit_jobs(jobs):
             schedule = Schedule((64, 7), 40, 256, 1e-2, 0.1, 0.2)
-            return descend(Fixed(), schedule, np.random.default_rng(0), float)
+            return train_network(Fixed(), schedule, np.random.default_rng(0), float)
 
     for alone, shared in zip(trained(1), trained(jobs), strict=True):
         assert_array_equal(alone, shared)

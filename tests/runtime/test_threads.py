@@ -8,33 +8,33 @@ from phonclass import PhonclassError
 from phonclass.batch.bundles import Bundled
 from phonclass.errors import collected_warnings, warn
 from phonclass.runtime.processes import processes
-from phonclass.runtime.threads import divided, hands, limit_jobs, threads
+from phonclass.runtime.threads import available_threads, limit_jobs, parallel_map, threads
 
 
 @pytest.mark.parametrize("jobs", [1, 2, 5])
 def test_nested_work_keeps_its_order(jobs):
     def row(first):
-        return divided(lambda second: divided(first.__mul__, range(second)), range(6))
+        return parallel_map(lambda second: parallel_map(first.__mul__, range(second)), range(6))
 
     with threads(jobs) as mapper:
         found = list(mapper(row, range(30)))
     assert found == [[[a * c for c in range(b)] for b in range(6)] for a in range(30)]
 
 
-def test_idle_jobs_lend_a_hand_and_pass_on_their_warnings():
+def test_idle_jobs_help_and_pass_on_their_warnings():
     meeting = threading.Barrier(3, timeout=60)
     with limit_jobs(3), collected_warnings() as said:
-        divided(lambda text: (meeting.wait(), warn(text)), "abc")
-        assert hands() == 3
+        parallel_map(lambda text: (meeting.wait(), warn(text)), "abc")
+        assert available_threads() == 3
     assert sorted(said) == ["a", "b", "c"]
 
 
-def test_busy_jobs_lend_none():
+def test_busy_jobs_do_not_help():
     meeting = threading.Barrier(2, timeout=60)
 
     def count(_):
         meeting.wait()
-        return hands(), meeting.wait()
+        return available_threads(), meeting.wait()
 
     with threads(2) as mapper:
         assert [each for each, _ in mapper(count, "ab")] == [1, 1]
@@ -42,13 +42,13 @@ def test_busy_jobs_lend_none():
 
 def test_one_job_is_the_calling_thread():
     with limit_jobs(1):
-        names = divided(lambda _: threading.get_ident(), range(50))
+        names = parallel_map(lambda _: threading.get_ident(), range(50))
     assert set(names) == {threading.get_ident()}
 
 
 def test_a_limit_is_the_default_of_the_calls_within_it():
     with limit_jobs(7), threads(None):
-        assert hands() == 7
+        assert available_threads() == 7
 
 
 def test_a_helpers_error_reaches_the_caller():
@@ -60,7 +60,7 @@ def test_a_helpers_error_reaches_the_caller():
             raise PhonclassError("from the helper")
 
     with limit_jobs(2), pytest.raises(PhonclassError, match="from the helper"):
-        divided(work, "ab")
+        parallel_map(work, "ab")
 
 
 def test_processes_keep_the_order_of_many_quick_items():
@@ -79,9 +79,9 @@ def test_a_bundled_list_can_be_read_again_and_again(count):
 def test_work_goes_on_where_the_threads_are_gone():
     program = """
 import atexit, os
-from phonclass.runtime.threads import divided, limit_jobs
+from phonclass.runtime.threads import parallel_map, limit_jobs
 def show():
-    print(*divided(str, range(2)), flush=True)
+    print(*parallel_map(str, range(2)), flush=True)
 def at_exit():
     with limit_jobs(2):
         show()

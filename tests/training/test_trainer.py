@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 import phonclass
 from phonclass import PhonclassError, PhonclassWarning, read_audio, read_labels
 from phonclass.model.decoder import Decoder
-from phonclass.training.tuning import how_much_sharper
+from phonclass.training.tuning import relative_sharpness
 from tests.conftest import CORPORA, PROMPT
 
 ONE = CORPORA / "one" / "train"
@@ -228,7 +228,7 @@ def test_a_sharper_bank_is_known_by_its_power_and_gets_the_same_answers(prompts_
         return replace(decoder.bank, hmms=tuple(hmms))
 
     plain, sharp = with_power(1), with_power(power)
-    assert how_much_sharper(sharp, [plain, plain]) == pytest.approx(power, rel=0.05)
+    assert relative_sharpness(sharp, [plain, plain]) == pytest.approx(power, rel=0.05)
     adjusted = decoder.calibration.for_sharper_bank(power)
     expected, found = (
         replace(prompts_model, decoder=Decoder(*parts, decoder.pause)).track(steps).posteriors

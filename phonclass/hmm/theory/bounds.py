@@ -30,7 +30,7 @@ def bounds(model: AnyHMM | Bank) -> Bounds:
 
 
 def forgetting_bound(model: AnyHMM | Bank, steps: int) -> Floats:
-    """(steps,) (1 − 2β)ᵐ for m from 1: the most that the past can sway a prediction m steps on.
+    """(steps,) (1 − 2β)ᵐ for m from 1: the most that the past can move a prediction m steps on.
 
     That past is a state in Lemma 7, and all the earlier symbols in Lemma 8.
     """

@@ -19,12 +19,12 @@ from phonclass.hmm.theory.rates import check_bank
 from phonclass.hmm.theory.sampling import check_count
 from phonclass.timing import Floats
 
-Labelled = Mapping[str, Sequence[ArrayLike]]
+SequencesByPhone = Mapping[str, Sequence[ArrayLike]]
 
 
 def fit_discriminative(
     bank: Bank,
-    sequences: Labelled,
+    sequences: SequencesByPhone,
     *,
     scale: float = 1.0,
     penalty: float = 1.0,
@@ -52,7 +52,9 @@ def fit_discriminative(
 class ConditionalLoss:
     """The penalized −Σ log P(phone | symbols) and its gradient, given a change of log emissions."""
 
-    def __init__(self, bank: Bank, sequences: Labelled, scale: float, penalty: float) -> None:
+    def __init__(
+        self, bank: Bank, sequences: SequencesByPhone, scale: float, penalty: float
+    ) -> None:
         check_bank(bank)
         if not (0 < scale < np.inf and 0 < penalty < np.inf):
             raise PhonclassError("The scale and the penalty must be positive.")

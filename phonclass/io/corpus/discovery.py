@@ -22,7 +22,7 @@ from phonclass.io.text import StrPath, unreadable
 Paths = StrPath | Iterable[StrPath]
 
 
-class Found(NamedTuple):
+class Discovery(NamedTuple):
     recordings: list[Recording]
     #: Label files with no recording, or names in such a file.
     orphans: list[tuple[Path, str]]
@@ -61,7 +61,7 @@ def discover(
     *,
     transcripts: bool = False,
     ignore: Callable[[Path], bool] | None = None,
-) -> Found:
+) -> Discovery:
     roots = [Path(x) for x in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     folders = Folders(ignore)
     walked: dict[Path, Path] = {}
@@ -101,7 +101,7 @@ def discover(
     if bare and len({each.speaker for each in recordings}) > 1:
         recordings = [replace(each, from_folder=True) for each in recordings]
     kept = _filter(files, options)
-    return Found(
+    return Discovery(
         [recordings[index] for index in kept], pairing.orphans, pairing.untimed, pairing.candidates
     )
 

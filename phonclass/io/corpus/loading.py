@@ -23,26 +23,26 @@ Result = TypeVar("Result")
 _MOST_LISTED = 20
 
 
-class Labelled(NamedTuple):
+class AnnotatedRecording(NamedTuple):
     recording: Recording
     annotation: Annotation
 
 
 @dataclass(frozen=True)
 class Corpus:
-    items: list[Labelled]
+    items: list[AnnotatedRecording]
     options: CorpusOptions
     skip_bad: bool
 
     def each(
         self,
-        work: Callable[[Labelled], Result],
+        work: Callable[[AnnotatedRecording], Result],
         stage: str,
         progress: Progress,
         mapper: Mapper = map,
-    ) -> Iterator[tuple[Labelled, Result]]:
+    ) -> Iterator[tuple[AnnotatedRecording, Result]]:
         """Do `work` on each recording. Bad ones are reported together, after the last."""
-        return _surviving(work, self.items, self.skip_bad, stage, progress, mapper)
+        return _skipping_bad(work, self.items, self.skip_bad, stage, progress, mapper)
 
 
 def split_options(given: dict[str, Any]) -> tuple[CorpusOptions, dict[str, Any]]:
@@ -72,7 +72,7 @@ def read_corpus(
     if bare:
         warn(f"Left out {len(bare)} recording(s) with no labels, the first being {bare[0]}.")
     labelled = [each for each in recordings if each.labelled or each.fault]
-    read = _surviving(
+    read = _skipping_bad(
         lambda each: read_annotation(each, options),
         labelled,
         skip_bad,
@@ -80,7 +80,9 @@ def read_corpus(
         progress,
         map,
     )
-    items = [Labelled(recording, labels) for recording, labels in read if labels.intervals]
+    items = [
+        AnnotatedRecording(recording, labels) for recording, labels in read if labels.intervals
+    ]
     found = {each.label for _, labels in items for each in labels.intervals}
     if not found:
         raise PhonclassError("No labelled interval is left. Check --tier, --only and --label-map.")
@@ -89,7 +91,7 @@ def read_corpus(
     return Corpus(items, options, skip_bad)
 
 
-def _surviving(
+def _skipping_bad(
     work: Callable[[Any], Result],
     items: Sequence[Any],
     skip_bad: bool,
