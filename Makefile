@@ -20,12 +20,13 @@ demo: .venv/installed
 	@echo "The models, the figures and the TextGrid are in $(DEMO)."
 
 test: .venv/installed-dev
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --maxprocesses 4
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 recipes: .venv/installed
 	set -e; for recipe in $(RECIPES); do echo $$recipe; $(BIN)/python $$recipe -o build/figures; done

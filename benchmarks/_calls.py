@@ -10,7 +10,7 @@ from pathlib import Path
 import phonclass
 from phonclass import plotting
 from phonclass.io import CorpusOptions, find_recordings, read_annotation, read_phones
-from phonclass.model import inspection
+from phonclass.io.corpus.survey import describe_corpus
 
 command, model_path, corpus, recording, quantizer = sys.argv[1:]
 model = None if command in ("train", "audit") else phonclass.load(model_path)
@@ -39,7 +39,7 @@ def plot() -> None:
 call = {
     "train": lambda: phonclass.train(corpus, quantizer=quantizer),
     "audit": lambda: phonclass.audit(corpus, quantizer=quantizer),
-    "inspect": lambda: inspection.describe_corpus(corpus, CorpusOptions()),
+    "inspect": lambda: describe_corpus(corpus, CorpusOptions()),
     "evaluate": lambda: phonclass.evaluate(model, corpus),
     "classify": lambda: each(
         lambda x, *audio: model.classify(*audio, read_annotation(x).intervals)

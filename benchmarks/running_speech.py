@@ -84,7 +84,7 @@ def auditing(bench: Bench) -> None:
     chosen = iter(rng.permutation(total) < total // 20)
     changed = set()
     folder.mkdir(exist_ok=True)
-    for recording, (intervals, _, duration, _) in zip(recordings, annotations, strict=True):
+    for recording, (intervals, _, duration, *_) in zip(recordings, annotations, strict=True):
         for index, each in enumerate(intervals):
             if next(chosen):
                 other = rng.choice([phone for phone in phones if phone != each.label])

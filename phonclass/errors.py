@@ -1,9 +1,12 @@
 """What phonclass raises, warns of and refuses."""
 
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
 
 MAX_PHONES = 1_000
 MAX_STATES = 256
@@ -19,9 +22,11 @@ class PhonclassWarning(UserWarning):
 
 
 _collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
+_subject: ContextVar[object] = ContextVar("subject", default="-")
 
 
 def warn(message: str) -> None:
+    message = _naming(_subject.get(), message)
     if (collected := _collected.get()) is not None:
         collected.append(message)
     else:
@@ -37,6 +42,29 @@ def collected_warnings() -> Iterator[list[str]]:
         yield messages
     finally:
         _collected.reset(token)
+
+
+def with_warnings(work: Callable[..., Result], *arguments: Any) -> tuple[Result, list[str]]:
+    """For work on another thread, process or machine, whose warnings the caller repeats."""
+    with collected_warnings() as messages:
+        return work(*arguments), messages
+
+
+@contextmanager
+def about(path: object) -> Iterator[None]:
+    """Name the file in errors and warnings from code that knows nothing of files."""
+    token = _subject.set(path)
+    try:
+        yield
+    except PhonclassError as error:
+        raise PhonclassError(_naming(path, str(error))) from None
+    finally:
+        _subject.reset(token)
+
+
+def _naming(path: object, message: str) -> str:
+    named = str(path) == "-" or message.startswith((f"{path}:", f"{path},"))
+    return message if named else f"{path}: {message}"
 
 
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:

@@ -10,11 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from phonclass.errors import PhonclassError
 from phonclass.io import clean_label
-from phonclass.quantizers.base import check_rate, checked_samples
+from phonclass.quantizers.base import LabelledAudio, check_rate, checked_samples
 from phonclass.runtime.threads import no_progress
 from phonclass.settings import Method, QuantizerName, Settings, Topology
 from phonclass.timing import Floats, Interval
-from phonclass.training.preparation import LabelledAudio, prepare_clips
+from phonclass.training.preparation import prepare_clips
 from phonclass.training.trainer import train_prepared
 
 

@@ -87,13 +87,7 @@ class Settings:
                     f"not {self.quantizer}."
                 )
 
-    @property
-    def learned(self) -> bool:
-        """Whether the quantizer is learned from the labels."""
-        return self.quantizer in ("spectral", "pretrained")
-
-    def states_of(self, phone: str) -> int:
-        usual = 12 if self.quantizer == "waveform" else 3
+    def states_of(self, phone: str, usual: int) -> int:
         if isinstance(self.states, Mapping):
             return int(self.states.get(phone, self.states.get(OTHERS, usual)))
         return int(self.states or usual)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Samples = NDArray[np.float32]
 Ints = NDArray[np.int64]
+_Step = TypeVar("_Step", float, Floats)
 
 #: The label of the class that learns the stretches which nobody labelled.
 BACKGROUND = ""
@@ -41,7 +42,10 @@ class Grid(NamedTuple):
     def times(self, count: int, skip: int = 0) -> Floats:
         return self.first + self.step * np.arange(skip, skip + count, dtype=np.float64)
 
-    def edge(self, step: float) -> float:
+    def from_step(self, step: int) -> "Grid":
+        return Grid(self.first + step * self.step, self.step)
+
+    def edge(self, step: _Step) -> _Step:
         """The time between a step and the one before it."""
         return self.first + (step - 0.5) * self.step
 
@@ -72,9 +76,8 @@ class Steps(NamedTuple):
 
     def part(self, first: int, end: int) -> "Steps":
         """The steps from `first` up to `end`, at the same times."""
-        grid = Grid(self.grid.first + first * self.grid.step, self.grid.step)
         duration = self.duration if end == len(self.symbols) else self.grid.edge(end)
-        return Steps(self.symbols[first:end], grid, duration)
+        return Steps(self.symbols[first:end], self.grid.from_step(first), duration)
 
 
 def runs(intervals: Sequence[Interval], gap: float) -> list[slice]:

@@ -1,19 +1,30 @@
 """Models that many tests share. They are trained once, on the bundled corpora."""
 
+import os
 import warnings
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 import phonclass
 
 CORPORA = Path(__file__).parents[1] / "corpora"
 PROMPT = CORPORA / "prompts" / "test" / "vm-enter-num-to-call.flac"
+needs_encoder = pytest.mark.skipif(
+    not find_spec("transformers") and not os.environ.get("PHONCLASS_TEST_EXTRAS"),
+    reason="needs the extra `pretrained`",
+)
 
 
-def trained(folder, corpus, **options):
-    with warnings.catch_warnings(action="ignore", category=phonclass.PhonclassWarning):
-        phonclass.train(CORPORA / corpus / "train", **options).save(path := folder / "test.model")
+def trained(factory, name, corpus, **options):
+    """Once for the whole run, also where its tests are spread over several processes."""
+    base = factory.getbasetemp()
+    path = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / f"{name}.model"
+    with FileLock(f"{path}.lock"), warnings.catch_warnings(action="ignore"):
+        if not path.exists():
+            phonclass.train(CORPORA / corpus / "train", **options).save(path)
     return path
 
 
@@ -21,19 +32,19 @@ def trained(folder, corpus, **options):
 def one_path(tmp_path_factory):
     """The paper's model: [ah] and [n] by the waveform."""
     options = {"quantizer": "waveform", "only": ["ah", "n"], "states": {"ah": 12, "n": 17}}
-    return trained(tmp_path_factory.mktemp("one"), "one", **options)
+    return trained(tmp_path_factory, "one", "one", **options)
 
 
 @pytest.fixture(scope="session")
 def prompts_path(tmp_path_factory):
     """A spectral model of English, with default settings."""
-    return trained(tmp_path_factory.mktemp("prompts"), "prompts")
+    return trained(tmp_path_factory, "prompts", "prompts")
 
 
 @pytest.fixture(scope="session")
 def live_path(tmp_path_factory):
     """A small spectral model of [w], [ah] and [n] with a look-ahead of 30 ms."""
-    return trained(tmp_path_factory.mktemp("live"), "one", lookahead=0.03)
+    return trained(tmp_path_factory, "live", "one", lookahead=0.03)
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,6 @@
 """Run a batch's job on the workers of a Dask cluster. They see the inputs at the same paths."""
 
 import asyncio
-import logging
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
@@ -10,13 +9,11 @@ from functools import partial
 from pathlib import Path
 from secrets import token_hex
 
-from threadpoolctl import threadpool_limits
-
 from phonclass.batch.runner import Job, Outcome, Pool, Runner
 from phonclass.errors import PhonclassError
 from phonclass.io import Recording
 from phonclass.io.corpus.label_map import load_label_map
-from phonclass.runtime.threads import in_order, limit_jobs
+from phonclass.runtime.threads import in_order, threads
 
 try:
     from distributed import Client, KilledWorker, Security, WorkerPlugin, get_worker, rpc
@@ -36,14 +33,11 @@ class _JobPlugin(WorkerPlugin):  # type: ignore[misc]
     def __init__(self, job: Job) -> None:
         self.job = job
 
-    def setup(self, worker: object) -> None:
-        threadpool_limits(1)
-
 
 def _work(name: str, recording: Recording) -> Outcome:
     plugin = get_worker().plugins[name]
     assert isinstance(plugin, _JobPlugin)
-    with limit_jobs(1):
+    with threads(1):
         return plugin.job(recording)
 
 
@@ -52,7 +46,7 @@ def cluster_pool(address: str) -> Pool:
     def pool(job: Job) -> Iterator[Runner]:
         options = replace(job.options, label_map=dict(load_label_map(job.options.label_map)))
         name = f"phonclass-{token_hex(8)}"
-        with _unlogged(), _connect(address) as client:
+        with _connect(address) as client:
             try:
                 client.register_plugin(
                     _JobPlugin(replace(job, options=options, base=Path.cwd())), name
@@ -63,12 +57,12 @@ def cluster_pool(address: str) -> Pool:
                     "release of phonclass for the scheduler and for every worker."
                 ) from None
             # Not Dask's executor, whose futures wait for ever once the scheduler is gone.
-            submit = partial(client.submit, _work, name, pure=False)
+            submit = partial(client.submit, pure=False)
             ahead = 8 * max(sum(client.nthreads().values()), 4)
 
             def run(recordings: Iterable[Recording]) -> Iterator[Outcome]:
                 try:
-                    yield from in_order(submit, recordings, ahead)
+                    yield from in_order(submit, partial(_work, name), recordings, ahead)
                 except (CancelledError, KilledWorker, ClosedClientError, OSError) as error:
                     raise PhonclassError(
                         f"The cluster at {address} lost the work ({_brief(error)}). "
@@ -87,16 +81,6 @@ def cluster_pool(address: str) -> Pool:
 
 def _brief(error: Exception) -> str:
     return str(error).partition("\n")[0].rstrip(".") or "no reply"
-
-
-@contextmanager
-def _unlogged() -> Iterator[None]:
-    """Dask and Tornado log tracebacks for losses that they recover from, or that we report."""
-    logging.disable()
-    try:
-        yield
-    finally:
-        logging.disable(logging.NOTSET)
 
 
 async def _probe_scheduler(address: str) -> None:

@@ -3,11 +3,14 @@
 import hashlib
 import os
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from secrets import token_hex
 
-from phonclass.io import Recording
+from phonclass.batch.runner import Job
+from phonclass.io import Recording, load_label_map
+from phonclass.version import __version__
 
 NAME = ".phonclass-done"
 
@@ -20,7 +23,6 @@ class Journal:
     """
 
     def __init__(self, folder: Path, settings: str) -> None:
-        """`settings` must change whenever the model or an option changes the results."""
         self.folder, self._settings = folder, settings
 
     def stamp(self, recording: Recording) -> str:
@@ -47,6 +49,15 @@ class Journal:
         return set()
 
 
+def job_digest(job: Job, model_path: Path) -> str:
+    """Of all that a result depends on, but for its recording. Globs only choose the files."""
+    label_map = dict(sorted(load_label_map(job.options.label_map).items()))
+    options = replace(job.options, include=(), exclude=(), label_map=label_map)
+    model = hashlib.sha256(model_path.read_bytes()).hexdigest()
+    settings = __version__, model, job.task, options, job.format, job.keep_tiers
+    return hashlib.sha256(ascii(settings).encode()).hexdigest()
+
+
 def _version(path: Path) -> object:
     """What changes when a file does. One that cannot be looked at never matches again."""
     with suppress(OSError):
@@ -56,8 +67,5 @@ def _version(path: Path) -> object:
 
 
 def _digest(stamp: str, output: Path) -> bytes:
-    return (
-        hashlib.sha256(ascii([stamp, _version(Path(os.path.realpath(output)))]).encode())
-        .hexdigest()[:32]
-        .encode()
-    )
+    facts = ascii([stamp, _version(Path(os.path.realpath(output)))])
+    return hashlib.sha256(facts.encode()).hexdigest()[:32].encode()

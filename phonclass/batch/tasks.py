@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from math import isnan
 from typing import NamedTuple, Protocol
 
-from phonclass.errors import PhonclassError
+from phonclass.errors import PhonclassError, about
 from phonclass.io import CorpusOptions, Recording, read_annotation, read_phones
 from phonclass.io.output.tables import Cell
-from phonclass.model.inputs import about, read_steps, read_steps_and_rate
+from phonclass.model.inputs import read_steps, read_steps_and_rate
 from phonclass.model.model import Model, PriorChoice
 from phonclass.model.results import Segment
 from phonclass.settings import Engine

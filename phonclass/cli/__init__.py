@@ -10,7 +10,6 @@ from typing import Annotated
 
 import typer
 
-from phonclass import __version__
 from phonclass.cli import (
     align,
     audit,
@@ -25,6 +24,7 @@ from phonclass.cli import (
 )
 from phonclass.cli.command import as_command
 from phonclass.cli.help import PlainHelp
+from phonclass.version import __version__
 
 app = typer.Typer(
     no_args_is_help=True,

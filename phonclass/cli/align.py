@@ -39,24 +39,15 @@ def align(
         raise typer.BadParameter("give it or --transcript, not both.", param_hint="--phones")
     reading.refuse_only()
     from phonclass.batch.tasks import Align
-    from phonclass.io import clean_label, load_label_map, read_transcript
+    from phonclass.io import read_transcript
+    from phonclass.io.corpus.label_map import map_labels
 
     model = loading.load(model_path)
-    given = None if phones is None else [clean_label(each) for each in phones.split()]
+    given = None if phones is None else phones.split()
     if transcript is not None:
         given = read_transcript(transcript, tier=reading.tier)
     string = None
     if given is not None:
-        mapping = load_label_map(reading.label_map)
-        string = tuple(new for each in given if (new := mapping.get(each, each)))
+        string = tuple(filter(None, map_labels(given, reading.label_map)))
         model.bank.indices(string)  # An unknown phone is one error, not one for each file.
-    run_batch(
-        model_path,
-        model,
-        Align(string),
-        inputs,
-        reading,
-        batching,
-        transcripts=True,
-        also_read=transcript,
-    )
+    run_batch(model_path, model, Align(string), inputs, reading, batching, transcript)

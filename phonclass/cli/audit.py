@@ -53,7 +53,6 @@ def audit(
         raise typer.BadParameter("name a folder for the TextGrids.", param_hint="-o")
     keywords = reading.keywords() | training.keywords()
     from phonclass import io
-    from phonclass.batch import runner
     from phonclass.review import audit as auditing
     from phonclass.training.trainer import open_corpus
 
@@ -61,7 +60,7 @@ def audit(
         corpus, settings = open_corpus(corpora, skip_bad, progress, keywords)
         if output is not None and format_ == "textgrid":
             check_folder(output)
-            paths = [runner.output_path(output, each.recording, format_) for each in corpus.items]
+            paths = [each.recording.output_path(output, format_) for each in corpus.items]
             io.protect_corpus(paths, corpora, corpus.options)
         else:
             check_outputs([output], corpora, reading)
@@ -69,7 +68,7 @@ def audit(
     if output is not None and format_ == "textgrid":
         marked = suspects[: top or max(round(_SHARE_MARKED * len(suspects)), _LEAST_MARKED)]
         for recording, text in auditing.suspect_textgrids(corpus, marked):
-            with io.atomic_write(runner.output_path(output, recording, format_)) as file:
+            with io.atomic_write(recording.output_path(output, format_)) as file:
                 file.write(text)
         terminal.note(f"Marked {len(marked):,} suspects in {output}")
         return

@@ -1,23 +1,22 @@
 """The options and the run that `classify`, `segment` and `align` share."""
 
+import logging
 import os
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 import typer
 from typer import Option
 
-from phonclass import __version__
 from phonclass.cli import terminal
 from phonclass.cli.options import FORMAT_HELP, Jobs, Reading, SkipBad
 from phonclass.cli.output import check_folder, check_outputs, chosen_format, implied_format, opened
 
 if TYPE_CHECKING:
-    from phonclass.batch.resume import Journal
-    from phonclass.batch.runner import Job, Outcome, Pool
+    from phonclass.batch.runner import Outcome, Pool
     from phonclass.batch.tasks import Task
     from phonclass.model.model import Model
 
@@ -53,12 +52,10 @@ def run_batch(
     inputs: list[Path],
     reading: Reading,
     batching: Batching,
-    transcripts: bool = False,
     also_read: Path | None = None,
 ) -> None:
     from phonclass import io
-    from phonclass.batch import runner
-    from phonclass.batch.bundles import Bundled
+    from phonclass.batch import outputs, runner
 
     output = None if batching.output in (None, "-") else Path(str(batching.output))
     format = chosen_format(batching.format, output, get_args(Format))
@@ -73,29 +70,19 @@ def run_batch(
     pool = _pool(inputs, batching)
 
     if folder is None:
-        recordings = Bundled(io.find_recordings(inputs, options, transcripts=transcripts))
+        recordings = job.find_recordings(inputs)
         if format in _ONE_RECORDING_EACH and len(recordings) > 1:
             raise typer.BadParameter(
                 f"name a folder/, since a {format} file holds one recording.", param_hint="-o"
             )
         check_outputs([output], inputs, reading, model_path, also_read)
         with opened(output) as stream:
-            outcomes = runner.to_stream(job, recordings, pool, stream)
+            outcomes = outputs.to_stream(job, recordings, pool, stream)
             failures = _follow(outcomes, len(recordings), batching.skip_bad, not stream.isatty())
     else:
         check_folder(folder)
-        journal = _journal(folder, model_path, job)
-
-        def ours(path: Path) -> bool:
-            """Results in a folder such as `textgrids/` must not pass for the user's labels."""
-            return path.suffix == io.SUFFIXES[format] and journal.wrote(path)
-
-        recordings = Bundled(
-            io.find_recordings(inputs, options, transcripts=transcripts, ignore=ours)
-        )
-        paths = (runner.output_path(folder, each, format) for each in recordings)
-        io.protect_corpus(paths, inputs, options, [model_path, also_read], ours)
-        outcomes = runner.to_folder(job, recordings, pool, journal, batching.resume)
+        results = outputs.ResultFolder(folder, job, model_path, inputs, also_read)
+        recordings, outcomes = results.recordings, results.write(pool, batching.resume)
         failures = _follow(outcomes, len(recordings), batching.skip_bad, show_bar=True)
     if failures and batching.skip_bad:
         terminal.say(f"Skipped {failures} bad file(s) of {len(recordings)}.")
@@ -121,21 +108,10 @@ def _pool(inputs: list[Path], batching: Batching) -> "Pool":
         raise typer.BadParameter("workers cannot read a pipe.", param_hint="--cluster")
     from phonclass.batch.cluster import cluster_pool
 
+    # Dask and Tornado log tracebacks for losses that they recover from, or that we report.
+    for name in ("distributed", "tornado", "asyncio"):
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     return cluster_pool(batching.cluster)
-
-
-def _journal(folder: Path, model_path: Path, job: "Job") -> "Journal":
-    from hashlib import sha256
-
-    from phonclass.batch.resume import Journal
-    from phonclass.io import load_label_map
-
-    # Globs choose which files are done, and change no result.
-    label_map = dict(sorted(load_label_map(job.options.label_map).items()))
-    options = replace(job.options, include=(), exclude=(), label_map=label_map)
-    model = sha256(model_path.read_bytes()).hexdigest()
-    settings = __version__, model, job.task, options, job.format, job.keep_tiers
-    return Journal(folder, sha256(ascii(settings).encode()).hexdigest())
 
 
 def _follow(outcomes: "Generator[Outcome]", count: int, skip_bad: bool, show_bar: bool) -> int:

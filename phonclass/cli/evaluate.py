@@ -45,7 +45,7 @@ def evaluate(
       phonclass evaluate --cross-validate 5 corpus/ --format json
     """
     from phonclass.cli.reports import evaluation_report
-    from phonclass.evaluation import scores as evaluation
+    from phonclass.evaluation.scores import evaluate_corpus
     from phonclass.io.corpus.loading import read_corpus
     from phonclass.runtime.processes import processes
 
@@ -70,17 +70,19 @@ def evaluate(
     with opened(output) as stream:
         with terminal.progress_bar() as progress:
             if cross_validate:
+                from phonclass.evaluation import cross_validation
+
                 shared = reading.keywords() | training.keywords()
                 shared |= {"context": not no_context, "skip_bad": skip_bad}
                 shared |= {"jobs": jobs, "progress": progress}
-                scores = evaluation.cross_validate(corpora, cross_validate, by=split, **shared)
+                scores = cross_validation.cross_validate(
+                    corpora, cross_validate, by=split, **shared
+                )
             else:
                 model = loading.load(paths[0])
                 corpus = read_corpus(corpora, reading.options(), skip_bad, progress)
                 with processes(jobs, model.quantizer.survives_fork) as mapper:
-                    scores = evaluation.evaluate_corpus(
-                        model, corpus, not no_context, mapper, progress
-                    )
+                    scores = evaluate_corpus(model, corpus, not no_context, mapper, progress)
         print(
             json.dumps(scores.to_dict(), indent=1) if as_json else evaluation_report(scores),
             file=stream,

@@ -29,7 +29,7 @@ def inspect(
       phonclass inspect my.model --format json
     """
     from phonclass.cli import reports
-    from phonclass.model import inspection
+    from phonclass.io.corpus.survey import describe_corpus
     from phonclass.runtime.processes import processes
 
     as_json = chosen_format(format, output, get_args(ReportFormat)) == "json"
@@ -37,12 +37,13 @@ def inspect(
     if any(options.is_model(each) or each.suffix == ".model" for each in paths):
         if len(paths) > 1:
             raise typer.BadParameter("name one model, or else a corpus.", param_hint="PATH")
-        model = options.Loading().load(paths[0])
-        facts = inspection.describe_model(model)
+        from phonclass.model.inspection import describe_model
+
+        facts = describe_model(model := options.Loading().load(paths[0]))
         report, broken = reports.model_report(model, facts), False
     else:
         with processes(jobs) as mapper:
-            facts = inspection.describe_corpus(paths, reading.options(), mapper)
+            facts = describe_corpus(paths, reading.options(), mapper)
         report, broken = reports.corpus_report(facts), any(x["fatal"] for x in facts["problems"])
     with opened(output) as stream:
         print(json.dumps(facts, indent=1) if as_json else report, file=stream, flush=True)

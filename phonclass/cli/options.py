@@ -97,7 +97,7 @@ class Loading:
     ] = None
 
     def load(self, path: Path) -> "Model":
-        from phonclass.model.storage import load
+        from phonclass.model.model import load
 
         # A worker on a cluster has another working folder.
         moved = self.encoder and Path(self.encoder).is_dir()

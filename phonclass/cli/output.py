@@ -10,16 +10,9 @@ import typer
 
 from phonclass.cli.options import AudioReading
 
-_BY_SUFFIX = {
-    ".csv": "csv",
-    ".jsonl": "jsonl",
-    ".json": "json",
-    ".textgrid": "textgrid",
-    ".lab": "lab",
-    ".ctm": "ctm",
-    ".html": "html",
-    ".htm": "html",
-}
+#: The formats that a suffix of the same name implies.
+_NAMED = ("csv", "jsonl", "json", "textgrid", "lab", "ctm", "html")
+_BY_SUFFIX = {f".{name}": name for name in _NAMED} | {".htm": "html"}
 
 
 def implied_format(output: Path | None) -> str | None:

@@ -8,7 +8,7 @@ from phonclass.cli import options, terminal
 from phonclass.cli.options import Reading
 from phonclass.cli.output import check_outputs
 from phonclass.cli.track import Tracking
-from phonclass.errors import PhonclassError
+from phonclass.errors import PhonclassError, about
 
 
 def plot(
@@ -37,7 +37,7 @@ def plot(
     """
     options.check_stretch(start, end)
     from phonclass import io, plotting
-    from phonclass.model.inputs import about, read_steps_and_rate
+    from phonclass.model.inputs import read_steps_and_rate
     from phonclass.model.model import Signal
     from phonclass.runtime.threads import limit_jobs
 
@@ -55,7 +55,8 @@ def plot(
             samples = io.read_symbols(audio)
         elif audio.is_file():
             until = None if end is None else end + tracking.lag / 1000
-            samples, _ = read_steps_and_rate(model, recording, corpus, until)
+            samples, own_rate = read_steps_and_rate(model, recording, corpus, until)
+            heard = (own_rate, samples.duration) if end is None else None
             again = stack.enter_context(io.open_audio(audio, **source))
             sound = plotting.Sound(again.blocks(), again.rate)
         else:  # A pipe can be read only once.

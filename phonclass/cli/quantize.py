@@ -35,8 +35,8 @@ def quantize(
     settings = {name: value for name, value in given.items() if value is not None}
     if model_path is not None and settings:
         raise typer.BadParameter("a model has its own rate, step and levels.", param_hint="--model")
+    from phonclass.errors import about
     from phonclass.io import TableWriter, open_audio
-    from phonclass.model.inputs import about
     from phonclass.quantizers.waveform import WaveformQuantizer
     from phonclass.runtime.threads import threads
 
@@ -44,12 +44,7 @@ def quantize(
     quantizer = WaveformQuantizer(**settings) if model is None else model.quantizer
     format_ = chosen_format(format, output, get_args(TableFormat))
     check_outputs([output], [audio], reading, model_path)
-    with (
-        opened(output) as stream,
-        open_audio(audio, **reading.keywords()) as sound,
-        threads(jobs),
-    ):
-        quantizer.check_band(sound.rate, sound.name)
+    with opened(output) as stream, open_audio(audio, **reading.keywords()) as sound, threads(jobs):
         with about(audio):
             symbols_stream = quantizer.stream(sound.rate)
         table, done = TableWriter(stream, ["time", "symbol"], format_), 0

@@ -68,9 +68,9 @@ def track(
       sox -q -d -r 16000 -c 1 -b 16 -t wav - | phonclass track live.model -
       arecord -q -f S16_LE -r 16000 | phonclass track live.model - --changes --format jsonl
     """
-    from phonclass.errors import collected_warnings
+    from phonclass.errors import about
     from phonclass.io import find_recordings, open_audio
-    from phonclass.model.inputs import about, read_steps
+    from phonclass.model.inputs import read_steps
     from phonclass.runtime.threads import threads
 
     format_ = chosen_format(format, output, get_args(TableFormat))
@@ -88,8 +88,7 @@ def track(
         else:
             sound = stack.enter_context(open_audio(audio, **reading.keywords()))
             blocks = _until_interrupted(sound.blocks()) if live else sound.blocks()
-            model.quantizer.check_band(sound.rate, sound.name)
-            with collected_warnings():  # It would say the same, without the name.
+            with about(audio):
                 posteriors = model.stream(sound.rate, live=live, **settings)
         with about(audio):
             if live and stream is sys.stdout and stream.isatty() and not (format or changes):

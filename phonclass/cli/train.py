@@ -33,12 +33,11 @@ def train(
         raise BadParameter("name a file for the model.", param_hint="-o")
     keywords = reading.keywords() | training.keywords()
     from phonclass.cli.reports import training_summary
-    from phonclass.training.trainer import open_corpus, train_on
+    from phonclass.training.trainer import train as train_model
 
     check_outputs([output], corpora, reading)
     with terminal.progress_bar() as progress:
-        corpus, settings = open_corpus(corpora, skip_bad, progress, keywords)
-        model = train_on(corpus, settings, jobs, progress)
+        model = train_model(corpora, skip_bad=skip_bad, jobs=jobs, progress=progress, **keywords)
     model.save(output)
     terminal.note(f"Wrote {output}")
     # The summary is the result, unless the model itself went to standard output.

@@ -1,15 +1,17 @@
-"""Every piece of a dataset beside a calibrated decoder that never saw it."""
+"""Cross-validation: every piece of a corpus is judged by a decoder that never saw it."""
 
 from dataclasses import replace
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 from phonclass.errors import PhonclassError, check_choice, warn
+from phonclass.evaluation.scores import Evaluation, RecordingScores, is_whole, judge, summary
+from phonclass.io.corpus.loading import Paths
 from phonclass.model.decoder import Decoder
-from phonclass.runtime.threads import Progress, threads
+from phonclass.runtime.threads import Progress, no_progress, threads
 from phonclass.timing import BACKGROUND, Interval, Steps
 from phonclass.training.dataset import Unit
-from phonclass.training.preparation import Prepared
-from phonclass.training.trainer import fit_folds
+from phonclass.training.preparation import Prepared, prepare
+from phonclass.training.trainer import fit_folds, open_corpus
 from phonclass.training.tuning import calibrate
 
 
@@ -17,7 +19,35 @@ class HeldOut(NamedTuple):
     decoder: Decoder
     steps: Steps
     intervals: list[Interval]  #: without the background's
-    take: int
+    recording: int
+
+
+def cross_validate(
+    corpus: Paths,
+    folds: int = 5,
+    *,
+    by: Unit | None = None,
+    context: bool = True,
+    skip_bad: bool = False,
+    jobs: int | None = None,
+    progress: Progress = no_progress,
+    **options: Any,
+) -> Evaluation:
+    """Score every interval with a model that never saw it. `options` are those of `train`.
+
+    Args:
+        by: Keep each "speaker" folder or each "file" in one fold, or cut files into "stretch"es.
+            Unless given, the first of these of which there are enough.
+    """
+    labelled, settings = open_corpus(corpus, skip_bad, progress, options)
+    prepared = prepare(labelled, settings, jobs, progress)
+    whole, pieces = is_whole(labelled), held_out_pieces(prepared, folds, by, jobs, progress)
+
+    def score(piece: HeldOut) -> RecordingScores:
+        return judge(piece.decoder, piece.steps, piece.intervals, context, whole)
+
+    with threads(jobs) as mapper:
+        return summary(list(mapper(score, pieces)))
 
 
 def held_out_pieces(
@@ -52,6 +82,6 @@ def held_out_pieces(
         for decoder, fold, part in zip(decoders, folds, parts, strict=True):
             for (steps, intervals), piece in zip(fold.pieces, part, strict=True):
                 if spoken := [each for each in intervals if each.label != BACKGROUND]:
-                    pieces.append(HeldOut(decoder, steps, spoken, piece.take))
+                    pieces.append(HeldOut(decoder, steps, spoken, piece.recording))
             progress("Calibrating", 1 / len(folds))
     return pieces

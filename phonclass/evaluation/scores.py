@@ -23,7 +23,6 @@ from phonclass.model.serialization import to_json
 from phonclass.runtime.threads import Mapper, Progress, no_progress, threads
 from phonclass.timing import LONG_GAP, Floats, Interval, Steps, runs
 from phonclass.training import metrics
-from phonclass.training.dataset import Unit
 from phonclass.training.metrics import Bin, Edits
 
 TOLERANCES_MS = (10, 20, 50)
@@ -81,9 +80,7 @@ class Evaluation:
         return scores | {"phone_error_rate": self.phone_error_rate}
 
 
-class _Outcome(NamedTuple):
-    """Of one recording."""
-
+class RecordingScores(NamedTuple):
     pairs: list[tuple[str, str]]
     confidences: Floats
     top3: int
@@ -121,54 +118,22 @@ def evaluate_corpus(
             f"{old[0]} for one, so the scores flatter it. Use other files, or --cross-validate."
         )
 
-    whole = _is_whole(labelled)
+    whole = is_whole(labelled)
 
-    def score(item: AnnotatedRecording) -> _Outcome:
+    def score(item: AnnotatedRecording) -> RecordingScores:
         steps = read_steps(model, item.recording, labelled.options)
-        return _judge(model.decoder, steps, item.annotation.intervals, context, whole)
+        return judge(model.decoder, steps, item.annotation.intervals, context, whole)
 
-    return _summary([each for _, each in labelled.each(score, "Scoring", progress, mapper)])
-
-
-def cross_validate(
-    corpus: Paths,
-    folds: int = 5,
-    *,
-    by: Unit | None = None,
-    context: bool = True,
-    skip_bad: bool = False,
-    jobs: int | None = None,
-    progress: Progress = no_progress,
-    **options: Any,
-) -> Evaluation:
-    """Score every interval with a model that never saw it. `options` are those of `train`.
-
-    Args:
-        by: Keep each "speaker" folder or each "file" in one fold, or cut files into "stretch"es.
-            Unless given, the first of these of which there are enough.
-    """
-    from phonclass.evaluation.cross_validation import HeldOut, held_out_pieces
-    from phonclass.training.preparation import prepare
-    from phonclass.training.trainer import open_corpus
-
-    labelled, settings = open_corpus(corpus, skip_bad, progress, options)
-    prepared = prepare(labelled, settings, jobs, progress)
-    whole, pieces = _is_whole(labelled), held_out_pieces(prepared, folds, by, jobs, progress)
-
-    def score(piece: HeldOut) -> _Outcome:
-        return _judge(piece.decoder, piece.steps, piece.intervals, context, whole)
-
-    with threads(jobs) as mapper:
-        return _summary(list(mapper(score, pieces)))
+    return summary([each for _, each in labelled.each(score, "Scoring", progress, mapper)])
 
 
-def _is_whole(corpus: Corpus) -> bool:
+def is_whole(corpus: Corpus) -> bool:
     return not (corpus.options.only or any(each.from_folder for each, _ in corpus.items))
 
 
-def _judge(
+def judge(
     decoder: Decoder, steps: Steps, intervals: Sequence[Interval], context: bool, whole: bool
-) -> _Outcome:
+) -> RecordingScores:
     answers = decoder.classify(steps, intervals, context=context)
     references = [each.label for each in intervals]
     ranked = zip(references, answers.top(3), strict=True)
@@ -181,7 +146,7 @@ def _judge(
         edits = Edits.total([metrics.edits(*pair, decoder.pause) for pair in strings])
         with suppress(PhonclassError):
             errors = np.concatenate([_boundary_errors(decoder, *each) for each in parts])
-    return _Outcome(
+    return RecordingScores(
         list(zip(references, answers.labels, strict=True)),
         answers.posteriors.max(axis=1),
         sum(reference in dict(best) for reference, best in ranked),
@@ -211,7 +176,7 @@ def _boundary_errors(decoder: Decoder, steps: Steps, intervals: Sequence[Interva
     return metrics.boundary_errors(intervals, starts, decoder.pause)
 
 
-def _summary(outcomes: Sequence[_Outcome]) -> Evaluation:
+def summary(outcomes: Sequence[RecordingScores]) -> Evaluation:
     pairs = [pair for each in outcomes for pair in each.pairs]
     right = [reference == label for reference, label in pairs]
     bins = metrics.reliability(right, np.concatenate([each.confidences for each in outcomes]))

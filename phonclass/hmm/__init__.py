@@ -1,4 +1,4 @@
 """Discrete hidden Markov models: symbols in, posteriors and paths out. Nothing here knows audio.
 
-Start with `forward.py`, which holds the paper's algorithm, and `tracker.py`, which runs it.
+Start with `recursive_map.py`, the paper's algorithm. `forward.py` and `tracker.py` make it fast.
 """

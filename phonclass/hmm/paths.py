@@ -45,10 +45,8 @@ def log_tables(bank: Bank) -> LogTables:
         size = len(hmm.start)
         tables.emission[:, :size, phone] = safe_log(hmm.emission).T
         tables.transition[:size, :size, phone] = safe_log(hmm.transition * (1 - hmm.exit[:, None]))
-        tables.start[:size, phone], tables.exit[:size, phone] = (
-            safe_log(hmm.start),
-            safe_log(hmm.exit),
-        )
+        tables.start[:size, phone] = safe_log(hmm.start)
+        tables.exit[:size, phone] = safe_log(hmm.exit)
     return tables
 
 
@@ -64,11 +62,12 @@ class Backpointers:
         self.records: Floats = np.empty((3, 0))
         self.used = 0
 
-    def make_room(self, count: int, links: Floats) -> None:
-        """Make sure that `count` more records fit. The hypotheses' `links` are renumbered."""
+    def make_room(self, count: int, links: Floats, latest: int = 0) -> None:
+        """Make `count` more records fit. The `links` are renumbered; the `latest` stay last."""
         if self.used and self.used + count > self.records.shape[1]:
-            self.used = _compact(self.records, self.used, flat := links.flatten())
-            links[:] = flat.reshape(links.shape)
+            live: Floats = np.append(links, np.arange(self.used - latest, self.used, dtype=float))
+            self.used = _compact(self.records, self.used, live)
+            links[:] = live[: links.size].reshape(links.shape)
         if self.used + count > self.records.shape[1]:
             larger = np.empty((3, 2 * self.used + count))
             larger[:, : self.used] = self.records[:, : self.used]
@@ -82,7 +81,7 @@ class Backpointers:
             passed.append(record)
             record = int(self.records[2, record])
         units, ends, _ = self.records[:, passed[::-1]].astype(np.int64)
-        return Path(units.copy(), np.column_stack([np.append(0, ends[:-1]), ends]))
+        return Path(units, np.column_stack([np.append(0, ends[:-1]), ends]))
 
 
 @kernel

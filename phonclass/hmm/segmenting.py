@@ -64,10 +64,8 @@ class Segmenter:
     ) -> None:
         self._tables, self._phones = tables, len(bank.phones)
         width, ages = tables.start.shape[1], longest if weights.duration else 1
-        self._entries, self._bonus = (
-            aligned_zeros(self._phones + 1, width),
-            aligned_zeros(ages, width),
-        )
+        self._entries = aligned_zeros(self._phones + 1, width)
+        self._bonus = aligned_zeros(ages, width)
         following = safe_log(np.vstack([bank.bigram, bank.priors]))
         self._entries[:, : self._phones] = weights.bigram * following + weights.penalty
         self._bonus[:, : self._phones] = duration_bonus(bank, weights.duration, ages)
@@ -80,21 +78,13 @@ class Segmenter:
         scores, links = aligned_zeros(2, 2, len(self._bonus), *self._tables.start.shape)
         scores[:], links[:] = IMPOSSIBLE, ROOT
         ended = np.zeros(self._phones)
+        weights, hypotheses = (self._entries, self._bonus, self._each_step), (scores, links, ended)
         backpointers, block = Backpointers(), _RECORDS_AT_ONCE // self._phones
         for first in range(0, len(symbols), block):
             checkpoint()
             part = symbols[first : first + block]
             # The phones that ended at the last step are hypotheses too, and stay the last records.
-            last_ones = np.arange(
-                max(backpointers.used - self._phones, 0), backpointers.used, dtype=np.float64
-            )
-            live: Floats = np.append(links, last_ones)
-            backpointers.make_room(len(part) * self._phones, live)
-            links[:] = live[: links.size].reshape(links.shape)
-            weights, hypotheses = (
-                (self._entries, self._bonus, self._each_step),
-                (scores, links, ended),
-            )
+            backpointers.make_room(len(part) * self._phones, links, self._phones)
             _search(
                 self._tables,
                 weights,

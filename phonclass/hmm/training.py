@@ -21,15 +21,15 @@ _DURATION_PSEUDO_TOKENS = 3
 
 @dataclass(frozen=True)
 class HMMSettings:
-    """How each phone's model is fitted. The defaults are those of the paper's experiments."""
+    """How each phone's model is fitted. `Settings` has the meanings and the defaults."""
 
-    topology: Topology = "ergodic"
-    method: Method = "baum-welch"
-    smoothing: float = 0.03
-    iterations: int = 50
-    restarts: int = 1
-    engine: Engine = "compiled"
-    seed: int = 0
+    topology: Topology
+    method: Method
+    smoothing: float
+    iterations: int
+    restarts: int
+    engine: Engine
+    seed: int
 
 
 def fit_bank(

@@ -1,57 +1,33 @@
 """Files in and out: audio, symbols, labels, corpora and results. It knows nothing of models."""
 
-from phonclass.io.audio.reader import (
-    Audio,
-    AudioInfo,
-    AudioStream,
-    audio_info,
-    open_audio,
-    read_audio,
-)
-from phonclass.io.corpus.annotation import read_annotation, read_phones
-from phonclass.io.corpus.discovery import find_recordings
-from phonclass.io.corpus.label_map import load_label_map
-from phonclass.io.corpus.protection import protect_corpus
-from phonclass.io.corpus.records import Annotation, CorpusOptions, Recording
-from phonclass.io.corpus.survey import CorpusReport, PhoneSummary, Problem, survey
-from phonclass.io.labels.reader import read_labels, read_transcript
-from phonclass.io.labels.units import UNITS
-from phonclass.io.output.atomic import atomic_write, check_writable, refuse_overwrite
-from phonclass.io.output.intervals import SUFFIXES, format_intervals
-from phonclass.io.output.tables import TABLE_FORMATS, TableWriter, visible
-from phonclass.io.symbols import read_symbols
-from phonclass.io.text import clean_label
-
-__all__ = [
-    "SUFFIXES",
-    "TABLE_FORMATS",
-    "UNITS",
-    "Annotation",
-    "Audio",
-    "AudioInfo",
-    "AudioStream",
-    "CorpusOptions",
-    "CorpusReport",
-    "PhoneSummary",
-    "Problem",
-    "Recording",
-    "TableWriter",
-    "atomic_write",
-    "audio_info",
-    "check_writable",
-    "clean_label",
-    "find_recordings",
-    "format_intervals",
-    "load_label_map",
-    "open_audio",
-    "protect_corpus",
-    "read_annotation",
-    "read_audio",
-    "read_labels",
-    "read_phones",
-    "read_symbols",
-    "read_transcript",
-    "refuse_overwrite",
-    "survey",
-    "visible",
-]
+from phonclass.io.audio.reader import Audio as Audio
+from phonclass.io.audio.reader import AudioInfo as AudioInfo
+from phonclass.io.audio.reader import AudioStream as AudioStream
+from phonclass.io.audio.reader import audio_info as audio_info
+from phonclass.io.audio.reader import open_audio as open_audio
+from phonclass.io.audio.reader import read_audio as read_audio
+from phonclass.io.corpus.annotation import read_annotation as read_annotation
+from phonclass.io.corpus.annotation import read_phones as read_phones
+from phonclass.io.corpus.discovery import find_recordings as find_recordings
+from phonclass.io.corpus.label_map import load_label_map as load_label_map
+from phonclass.io.corpus.protection import protect_corpus as protect_corpus
+from phonclass.io.corpus.records import Annotation as Annotation
+from phonclass.io.corpus.records import CorpusOptions as CorpusOptions
+from phonclass.io.corpus.records import Recording as Recording
+from phonclass.io.corpus.survey import CorpusReport as CorpusReport
+from phonclass.io.corpus.survey import PhoneSummary as PhoneSummary
+from phonclass.io.corpus.survey import Problem as Problem
+from phonclass.io.corpus.survey import survey as survey
+from phonclass.io.labels.formats import SUFFIXES as SUFFIXES
+from phonclass.io.labels.formats import format_intervals as format_intervals
+from phonclass.io.labels.reader import read_labels as read_labels
+from phonclass.io.labels.reader import read_transcript as read_transcript
+from phonclass.io.labels.units import UNITS as UNITS
+from phonclass.io.output.atomic import atomic_write as atomic_write
+from phonclass.io.output.atomic import check_writable as check_writable
+from phonclass.io.output.atomic import refuse_overwrite as refuse_overwrite
+from phonclass.io.output.tables import TABLE_FORMATS as TABLE_FORMATS
+from phonclass.io.output.tables import TableWriter as TableWriter
+from phonclass.io.output.tables import visible as visible
+from phonclass.io.symbols import read_symbols as read_symbols
+from phonclass.io.text import clean_label as clean_label

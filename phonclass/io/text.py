@@ -14,8 +14,8 @@ StrPath = str | os.PathLike[str]
 #: The most that a file of labels or symbols may hold: several million intervals.
 MAX_TEXT_BYTES = 256 * 2**20
 
-# In order of preference. A label file is too short for statistics to choose among more.
-_ENCODINGS = ["utf_32", "utf_16", "utf_8", "cp1252"]
+# Tried after any byte-order mark. The last fits any bytes, and stands for failure.
+_ENCODINGS = ["utf-8", "cp1252", "iso-8859-1"]
 _UNDECODED = re.compile(r"[\udc80-\udcff]+")
 _CLOCK = re.compile(r"(?:(\d{1,4}):)?(\d{1,4}):(\d\d(?:\.\d*)?)")
 
@@ -44,15 +44,11 @@ def read_bytes(path: StrPath) -> bytes:
 
 def decode(data: bytes, path: StrPath, *, quiet: bool = False) -> str:
     """The text, with plain line feeds and no byte-order marks."""
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
-    # IPA looks like noise to the library, so no reading is ruled out for being unlikely.
-    matches = from_bytes(
-        data, 1, 32, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    )
-    readings = {name: match for match in matches for name in match.could_be_from_charset}
-    encoding = next((name for name in _ENCODINGS if name in readings), None)
-    if encoding is None or "\0" in (text := str(readings[encoding])):
+    decoded = UnicodeDammit(data, user_encodings=_ENCODINGS)
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding
+    if encoding == _ENCODINGS[-1] or "\0" in text:
         raise PhonclassError(
             f"{path}: not text, or in an unknown encoding. Save it as plain text in UTF-8 "
             "(from a spreadsheet, as CSV UTF-8)."

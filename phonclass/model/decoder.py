@@ -189,7 +189,7 @@ class Decoder:
             self.bank, self.tables, steps.symbols, path, *self.calibration.boundary
         )
         edges[1:-1] -= self.calibration.boundary_offset
-        times = steps.grid.first + (edges - 0.5) * steps.grid.step
+        times = steps.grid.edge(edges)
         # The first and the last step reach to the recording's ends.
         times[0], times[-1] = max(times[0], min(steps.grid.first, 0)), steps.duration
         inner = np.arange(1, len(times) - 1)

@@ -2,33 +2,18 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from phonclass.errors import PhonclassError
+from phonclass.errors import PhonclassError, about
 from phonclass.io import AudioStream, CorpusOptions, Recording, open_audio, read_symbols
 from phonclass.io.symbols import COUNTING
+from phonclass.model.model import Model
 from phonclass.runtime.threads import checkpoint
 from phonclass.timing import Samples, Steps
-
-if TYPE_CHECKING:
-    from phonclass.model.model import Model
 
 _FINGERPRINT_BYTES = 2**18
 #: In seconds: longer than any window of an encoder.
 _LONGEST_LOOKAHEAD = 20
-
-
-@contextmanager
-def about(path: Path | str) -> Iterator[None]:
-    """Name the file in errors from code that knows nothing of files."""
-    try:
-        yield
-    except PhonclassError as error:
-        if str(path) == "-" or str(error).startswith((f"{path}:", f"{path},")):
-            raise
-        raise PhonclassError(f"{path}: {error}") from None
 
 
 def blocks_of(audio: AudioStream, until: float | None = None) -> Iterator[Samples]:
@@ -42,13 +27,13 @@ def blocks_of(audio: AudioStream, until: float | None = None) -> Iterator[Sample
             return
 
 
-def read_steps(model: "Model", recording: Recording, options: CorpusOptions) -> Steps:
+def read_steps(model: Model, recording: Recording, options: CorpusOptions) -> Steps:
     """Audio is read in blocks, so only its symbols are ever whole in memory."""
     return read_steps_and_rate(model, recording, options)[0]
 
 
 def read_steps_and_rate(
-    model: "Model", recording: Recording, options: CorpusOptions, until: float | None = None
+    model: Model, recording: Recording, options: CorpusOptions, until: float | None = None
 ) -> tuple[Steps, int]:
     """With the audio's own rate, which is 0 for a file of symbols.
 
@@ -63,7 +48,6 @@ def read_steps_and_rate(
                 )
             return model.quantize(steps), 0
         with open_audio(recording.path, channel=options.channel, rate=options.rate) as audio:
-            model.quantizer.check_band(audio.rate, str(recording.path))
             return model.quantizer.quantize_blocks(blocks_of(audio, until), audio.rate), audio.rate
 
 

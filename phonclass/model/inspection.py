@@ -1,21 +1,15 @@
-"""What a model or a corpus holds, as plain values that are fit for JSON."""
+"""What a model holds, as values that are fit for JSON."""
 
 from math import isfinite
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from phonclass.io import CorpusOptions, survey
-from phonclass.io.corpus.loading import Paths
-from phonclass.runtime.threads import Mapper
-
-if TYPE_CHECKING:
-    from phonclass.model.model import Model
+from phonclass.hmm.theory.separability import separability
+from phonclass.model.model import Model
 
 _HARDEST_PAIRS = 10
 
 
-def describe_model(model: "Model") -> dict[str, Any]:
-    from phonclass.hmm.theory.separability import separability
-
+def describe_model(model: Model) -> dict[str, Any]:
     quantizer, record = model.quantizer, model.record
     states = {phone: len(model.bank[phone].start) for phone in model.phones}
     theory = separability(model.bank)
@@ -51,22 +45,4 @@ def describe_model(model: "Model") -> dict[str, Any]:
         "pause": model.decoder.pause,
         "phones": [each._asdict() | {"states": states.get(each.phone)} for each in record.phones],
         "theory": theory._asdict() | {"holds": theory.holds, "pairs": pairs},
-    }
-
-
-def describe_corpus(paths: Paths, options: CorpusOptions, mapper: Mapper = map) -> dict[str, Any]:
-    report = survey(paths, options, mapper)
-    return {
-        "files": report.files,
-        "labelled": report.labelled,
-        "seconds": report.duration,
-        "rates": report.rates,
-        "intervals": sum(each.count for each in report.phones if each.label),
-        "phones": [
-            {"phone": each.label, "intervals": each.count, "seconds": each.total, "mean": each.mean}
-            for each in report.phones
-        ],
-        "problems": [
-            each._asdict() | {"file": each.file and str(each.file)} for each in report.problems
-        ],
     }

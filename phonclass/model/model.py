@@ -13,12 +13,13 @@ from numpy.typing import ArrayLike
 from phonclass.errors import PhonclassError
 from phonclass.hmm.bank import Bank, Priors, checked_symbols
 from phonclass.hmm.tracker import PAPER_FLOOR, Tracker
+from phonclass.io import clean_label
 from phonclass.model.decoder import Decoder
 from phonclass.model.record import TrainingRecord
 from phonclass.model.results import Classification, Posteriors, Segment
+from phonclass.model.storage import read_model, write_model
 from phonclass.model.stream import PosteriorStream
 from phonclass.quantizers.base import Quantizer
-from phonclass.quantizers.identity import IdentityQuantizer
 from phonclass.settings import Engine, Mode
 from phonclass.timing import Grid, Interval, Steps
 
@@ -50,9 +51,7 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file. An earlier file stays whole until the new one is."""
-        from phonclass.model.storage import save
-
-        save(self, path)
+        write_model(path, (self.quantizer, self.decoder, self.record))
 
     def quantize(self, samples: Signal, rate: float | None = None) -> Steps:
         if rate is not None and not isinstance(rate, Real):
@@ -68,9 +67,8 @@ class Model:
                 )
             steps = samples._replace(symbols=checked_symbols(samples.symbols, self.bank.n_symbols))
         elif rate is not None:
-            self.quantizer.check_band(rate)
             steps = self.quantizer.quantize(samples, rate)
-        elif isinstance(self.quantizer, IdentityQuantizer):
+        elif not self.quantizer.reads_audio:
             symbols, grid = checked_symbols(samples, self.bank.n_symbols), self.quantizer.grid
             steps = Steps(symbols, grid, grid.edge(len(symbols)))
         else:
@@ -148,10 +146,10 @@ class Model:
         if not 0 <= lag < np.inf:
             raise PhonclassError(f"The lag must be 0 or more, not {lag}.")
         if mode is None:
-            by_paper = (
-                floor is not None or engine != "compiled" or self.quantizer.name == "waveform"
+            usual = (
+                self.quantizer.default_mode if floor is None and engine == "compiled" else "floor"
             )
-            mode = "floor" if by_paper and not lag else "switching"
+            mode = "switching" if lag else usual
         if mode == "floor" and floor is None:
             floor = min(PAPER_FLOOR, 0.5 / len(self.phones))
         calibration, switching = self.decoder.calibration, mode == "switching"
@@ -173,7 +171,6 @@ class Model:
                 f"The {self.quantizer.name} quantizer is not causal, so it cannot follow a live "
                 "stream. Give a file, or train with --quantizer spectral --lookahead 30."
             )
-        self.quantizer.check_band(rate)
         return PosteriorStream(self.quantizer.stream(rate), tracker, self.quantizer.grid, sharpness)
 
     def segment(self, samples: Signal, rate: float | None = None) -> list[Segment]:
@@ -187,8 +184,6 @@ class Model:
 
         Each posterior is judged without the string, so that of a wrong phone is low.
         """
-        from phonclass.io.text import clean_label
-
         string = [
             clean_label(each) for each in (phones.split() if isinstance(phones, str) else phones)
         ]
@@ -202,6 +197,18 @@ class Model:
             raise PhonclassError(f"The priors are 'learned', 'uniform' or weights, not {choice!r}.")
         learned = self.bank.priors[self.bank.indices(phones)]
         return learned if choice == "learned" else np.ones(len(phones))
+
+
+def load(
+    path: str | PathLike[str], *, device: str | None = None, encoder: str | None = None
+) -> Model:
+    """Read a model file. One that is damaged, foreign or from a newer release is refused.
+
+    `device` is where a pretrained encoder runs; a GPU if there is one, unless given.
+    `encoder` is where its weights are, if they have moved since training.
+    """
+    quantizer, decoder, record = read_model(path)
+    return Model(quantizer.placed(device, encoder), decoder, record)
 
 
 def _checked(interval: Interval | tuple[float, float], steps: Steps) -> Interval:

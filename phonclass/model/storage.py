@@ -2,31 +2,29 @@
 
 import io
 import json
-import math
-import types
 import zipfile
 import zlib
 from collections.abc import Mapping
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, get_args, get_origin, get_type_hints
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from phonclass import __version__
 from phonclass.errors import PhonclassError
 from phonclass.hmm.bank import Bank, PhoneHMM
+from phonclass.io import atomic_write
+from phonclass.model import upgrades
 from phonclass.model.calibration import Calibration
 from phonclass.model.decoder import Decoder
-from phonclass.model.model import Model
 from phonclass.model.record import TrainingRecord
-from phonclass.model.serialization import to_json
+from phonclass.model.serialization import from_json, to_json
 from phonclass.quantizers import quantizer_class
+from phonclass.quantizers.base import Quantizer
+from phonclass.version import __version__
 
 FORMAT = "phonclass model"
-FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 2**30
 _HEADER = "model.json"
 _MAX_HEADER_BYTES = 2**26
@@ -36,25 +34,26 @@ _DAMAGE = (
 )
 
 
+Parts = tuple[Quantizer, Decoder, TrainingRecord]
+
+
 class _Refused(PhonclassError):
     """The file is whole, but is not one that this version can use."""
 
 
-def save(model: Model, path: str | PathLike[str]) -> None:
-    from phonclass.io import atomic_write
-
-    settings, quantizer_arrays = model.quantizer.to_arrays()
-    bank = model.bank
+def write_model(path: str | PathLike[str], parts: Parts) -> None:
+    quantizer, decoder, record = parts
+    (settings, quantizer_arrays), bank = quantizer.to_arrays(), decoder.bank
     header = {
         "format": FORMAT,
-        "version": FORMAT_VERSION,
+        "version": upgrades.latest_version(),
         "written_by": __version__,
-        "quantizer": model.quantizer.name,
+        "quantizer": quantizer.name,
         "quantizer_settings": settings,
         "phones": bank.phones,
-        "pause": model.decoder.pause,
-        "calibration": to_json(model.decoder.calibration),
-        "training": to_json(model.record),
+        "pause": decoder.pause,
+        "calibration": to_json(decoder.calibration),
+        "training": to_json(record),
     }
     arrays = {f"quantizer/{name}": array for name, array in quantizer_arrays.items()}
     arrays |= {f"bank/{name}": getattr(bank, name) for name in ("priors", "bigram", "durations")}
@@ -80,14 +79,7 @@ def _narrowest(array: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(array, order="C")
 
 
-def load(
-    path: str | PathLike[str], *, device: str | None = None, encoder: str | None = None
-) -> Model:
-    """Read a model file. One that is damaged, foreign or from a newer release is refused.
-
-    `device` is where a pretrained encoder runs; a GPU if there is one, unless given.
-    `encoder` is where its weights are, if they have moved since training.
-    """
+def read_model(path: str | PathLike[str]) -> Parts:
     try:
         file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
@@ -99,7 +91,9 @@ def load(
             if file.read(2) != b"PK":
                 raise _Refused("is not a phonclass model. Make one with `phonclass train`.")
             with zipfile.ZipFile(file) as zipped:
-                model = _build(_header(zipped), _arrays(zipped))
+                header, arrays = _header(zipped), _arrays(zipped)
+            upgrades.upgrade(header, arrays)
+            return _build(header, arrays)
         except _Refused as error:
             raise PhonclassError(f"{path}: {error}") from None
         except _DAMAGE as error:
@@ -107,7 +101,6 @@ def load(
                 f"{path}: the model file is damaged ({str(error)[:200].rstrip('.')}). "
                 "Copy it again, or train it again."
             ) from None
-    return replace(model, quantizer=model.quantizer.placed(device, encoder))
 
 
 def _header(zipped: zipfile.ZipFile) -> dict[str, Any]:
@@ -120,10 +113,10 @@ def _header(zipped: zipfile.ZipFile) -> dict[str, Any]:
     header = json.loads(_read(zipped, _HEADER)) if present else None
     if not isinstance(header, dict) or header.get("format") != FORMAT:
         raise _Refused("is an archive, but not a phonclass model. Make one with `phonclass train`.")
-    if (version := _typed(header["version"], int)) > FORMAT_VERSION:
+    if (version := from_json(header["version"], int)) > upgrades.latest_version():
         raise _Refused(
             f"has format version {version}, from a newer phonclass; this one reads up to version "
-            f"{FORMAT_VERSION}. Upgrade phonclass."
+            f"{upgrades.latest_version()}. Upgrade phonclass."
         )
     return header
 
@@ -148,11 +141,11 @@ def _arrays(zipped: zipfile.ZipFile) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def _build(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Model:
+def _build(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Parts:
     def table(name: str) -> NDArray[np.float64]:
         return arrays[f"bank/{name}"].astype(np.float64, copy=False)
 
-    phones = tuple(_typed(header["phones"], list[str]))
+    phones = tuple(from_json(header["phones"], list[str]))
     hmms = tuple(
         PhoneHMM(*(table(f"{number}/{name}") for name in PhoneHMM._fields))
         for number in range(len(phones))
@@ -160,30 +153,10 @@ def _build(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Mod
     bank = Bank(phones, hmms, table("priors"), table("bigram"), table("durations"))
     own = {name[10:]: array for name, array in arrays.items() if name.startswith("quantizer/")}
     quantizer = quantizer_class(header["quantizer"]).from_arrays(header["quantizer_settings"], own)
-    pause = _typed(header["pause"], str | None)
+    pause = from_json(header["pause"], str | None)
     if quantizer.n_symbols != bank.n_symbols or pause not in (None, *phones) or not any(phones):
         raise ValueError("the quantizer and the bank do not fit together")
-    calibration = _typed(header["calibration"], Calibration)
+    calibration = from_json(header["calibration"], Calibration)
     calibration.check()
-    return Model(
-        quantizer, Decoder(bank, calibration, pause), _typed(header["training"], TrainingRecord)
-    )
-
-
-def _typed(value: Any, hint: Any) -> Any:
-    """The way back from `to_json`, which checks each value against its annotation."""
-    origin, arguments = get_origin(hint), get_args(hint)
-    if hasattr(hint, "_fields"):
-        return hint(**{name: _typed(value[name], of) for name, of in get_type_hints(hint).items()})
-    if origin is tuple:
-        return tuple(_typed(each, of) for each, of in zip(value, arguments, strict=True))
-    if origin is list and isinstance(value, list):
-        return [_typed(each, arguments[0]) for each in value]
-    if origin is dict:
-        return {name: _typed(each, arguments[1]) for name, each in value.items()}
-    allowed = arguments if origin is types.UnionType else (hint,)
-    if type(value) is int and int not in allowed:
-        value = float(value)
-    if type(value) not in allowed or (isinstance(value, float) and not math.isfinite(value)):
-        raise ValueError(f"{value!r} is not of the type {hint}")
-    return value
+    record = from_json(header["training"], TrainingRecord)
+    return quantizer, Decoder(bank, calibration, pause), record

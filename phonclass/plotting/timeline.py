@@ -57,7 +57,7 @@ def plot(
     steps = model.quantize(samples, rate)
     start, end = _stretch(steps, start, end)
     first, last = steps.grid.spans([Interval(start, end, "")], len(steps.symbols))[0].tolist()
-    curves = model.quantizer.name in ("waveform", "symbols")
+    curves = not model.quantizer.learned
     columns = Columns.over(first, last, COLUMNS if curves else _POSTERIORGRAM_COLUMNS)
     posteriors = _posteriors(model, steps, columns, track_options)
     labels = [each for each in labels if each.end > start and each.start < end]

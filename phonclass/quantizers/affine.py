@@ -29,7 +29,6 @@ Frames = NDArray[np.float32]
 PANEL = 32
 #: How many rows are multiplied at a time.
 ROWS = 6
-NO_FLOOR, RECTIFIED = np.float32(-np.inf), np.float32(0)
 _CHUNK = 40 * ROWS
 
 
@@ -40,9 +39,11 @@ class Affine:
         self, weights: Frames, bias: Frames | float = 0.0, rectifies: bool = False
     ) -> None:
         self._inputs, self._outputs = weights.shape
-        self._matrix = padded_zeros(self._inputs + 1, self._outputs)
+        # A row is an odd number of panels long, so that a column spreads over the whole cache.
+        width = PANEL * (padded(self._outputs, PANEL) // PANEL | 1)
+        self._matrix = aligned_zeros(self._inputs + 1, width, dtype=np.float32)
         self._matrix[:-1, : self._outputs], self._matrix[-1, : self._outputs] = weights, bias
-        self._floor = RECTIFIED if rectifies else NO_FLOOR
+        self._floor = np.float32(0 if rectifies else -np.inf)
 
     def __call__(self, rows: Frames) -> Frames:
         """Any columns of `rows` past the matrix's inputs are ignored."""
@@ -50,16 +51,8 @@ class Affine:
             raise ValueError(f"{rows.shape[1]} columns cannot feed {self._inputs} inputs")
         out = np.empty((len(rows), padded(self._outputs, PANEL)), np.float32)
         left = np.ascontiguousarray(rows, np.float32)
-        multiply(left, (0, left.shape[1], 1), self._matrix, self._outputs, self._floor, out)
+        _multiply(left, self._matrix, self._outputs, self._floor, out)
         return out[:, : self._outputs]
-
-
-def padded_zeros(rows: int, columns: int) -> Frames:
-    """A matrix with at least a panel to spare in each row.
-
-    A row is an odd number of panels long, so that a column spreads over the whole cache.
-    """
-    return aligned_zeros(rows, PANEL * (padded(columns, PANEL) // PANEL + 1 | 1), dtype=np.float32)
 
 
 def in_chunks(function: Callable[[Any], NDArray[Any]], rows: NDArray[Any]) -> NDArray[Any]:
@@ -72,35 +65,25 @@ def in_chunks(function: Callable[[Any], NDArray[Any]], rows: NDArray[Any]) -> ND
 
 
 @kernel
-def multiply(
-    left: Frames,
-    walk: tuple[int, int, int],
-    right: Frames,
-    columns: int,
-    floor: np.float32,
-    out: Frames,
-) -> None:
-    """Fill the first `columns` of `out`, in whole vectors, with `left @ right[:-1] + right[-1]`.
-
-    `walk` is where `left` starts, and how far it is to its next row and to its next column.
-    """
-    start, down, across = walk
+def _multiply(left: Frames, right: Frames, columns: int, floor: np.float32, out: Frames) -> None:
+    """Fill the first `columns` of `out`, in whole vectors, with `left @ right[:-1] + right[-1]`."""
+    down = left.shape[1]
     depth, stride, last = len(right) - 1, right.shape[1], len(out) - 1
     for column in range(0, columns, SINGLE_LANES):
         for row in range(0, len(out), ROWS):
             # Past the end, the last row is done again.
-            at0, at1 = start + row * down, start + min(row + 1, last) * down
-            at2, at3 = start + min(row + 2, last) * down, start + min(row + 3, last) * down
-            at4, at5 = start + min(row + 4, last) * down, start + min(row + 5, last) * down
+            at0, at1 = row * down, min(row + 1, last) * down
+            at2, at3 = min(row + 2, last) * down, min(row + 3, last) * down
+            at4, at5 = min(row + 4, last) * down, min(row + 5, last) * down
             a = b = c = d = e = f = load(right, depth * stride + column)
             for k in range(depth):
                 vector = load(right, k * stride + column)
-                a += spread(left, at0 + k * across) * vector
-                b += spread(left, at1 + k * across) * vector
-                c += spread(left, at2 + k * across) * vector
-                d += spread(left, at3 + k * across) * vector
-                e += spread(left, at4 + k * across) * vector
-                f += spread(left, at5 + k * across) * vector
+                a += spread(left, at0 + k) * vector
+                b += spread(left, at1 + k) * vector
+                c += spread(left, at2 + k) * vector
+                d += spread(left, at3 + k) * vector
+                e += spread(left, at4 + k) * vector
+                f += spread(left, at5 + k) * vector
             for offset, sums in enumerate((a, b, c, d, e, f)):
                 to = min(row + offset, last) * out.shape[1] + column
                 store(out, to, maximum(sums, splat(floor)))

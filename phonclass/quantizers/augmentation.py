@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phonclass.quantizers.affine import Frames
+from phonclass.quantizers.base import LabelledFrames
 from phonclass.quantizers.discriminant import Discriminant
 from phonclass.quantizers.mel import (
     BANDS,
@@ -33,16 +34,6 @@ _ENCODER_NOISE = 1.0
 _VOICES, _DAMAGES, _NOISES = 512, 2048, 2**18
 #: Examples are made a chunk at a time, which stays in the cache.
 CHUNK, _VOICES_IN_CHUNK = 256, 32
-
-
-class LabelledFrames(NamedTuple):
-    """The frames of all recordings, end to end, and the intervals in them."""
-
-    frames: Frames
-    spans: Ints  #: (N, 2) each interval's steps
-    limits: Ints  #: (N, 2) the steps of its recording
-    phones: Ints  #: (N,) its phone, numbered from 0
-    pause: int | None  #: the phone that stands for silence
 
 
 class Variation(NamedTuple):

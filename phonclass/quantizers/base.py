@@ -1,15 +1,18 @@
 """What every quantizer offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, ClassVar, Protocol, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 import soxr
 from numpy.typing import ArrayLike, NDArray
 
 from phonclass.errors import PhonclassError, warn
-from phonclass.timing import Grid, Ints, Samples, Steps
+from phonclass.runtime.threads import Progress
+from phonclass.settings import Mode, Settings
+from phonclass.timing import Floats, Grid, Interval, Ints, Samples, Steps
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -57,6 +60,11 @@ class Stream:
         yield from map(self.push, blocks)
         yield self.flush()
 
+    def whole(self, blocks: Iterable[ArrayLike]) -> NDArray[Any]:
+        if not len(results := np.concatenate(list(self.run(blocks)))):
+            raise PhonclassError("There is no audio, or too little for even one step.")
+        return results
+
     def _feed(self, samples: Samples, last: bool) -> NDArray[Any]:
         if self._ended:
             raise PhonclassError("This stream has been flushed. Open a new one for more audio.")
@@ -66,11 +74,77 @@ class Stream:
         return self._stage.push(samples)
 
 
+class FrontEnd(Protocol):
+    """What training runs all audio through, once. It gives a frame or a symbol for each step."""
+
+    @property
+    def grid(self) -> Grid: ...
+    @property
+    def band(self) -> float: ...
+    def stream(self, rate: float) -> Stream: ...
+
+
+class LabelledAudio(NamedTuple):
+    blocks: Iterable[ArrayLike]
+    rate: float
+    intervals: Sequence[Interval]
+
+
+Opener = Callable[[], AbstractContextManager[LabelledAudio]]
+
+
+class TrainingAudio(NamedTuple):
+    rates: Sequence[float]
+    recordings: Sequence[Opener]
+    jobs: int | None
+    progress: Progress
+
+
+class LabelledFrames(NamedTuple):
+    """The frames of all recordings, end to end, and the intervals in them."""
+
+    frames: NDArray[Any]
+    spans: Ints  #: (N, 2) each interval's steps
+    limits: Ints  #: (N, 2) the steps of its recording
+    phones: Ints  #: (N,) its phone, numbered from 0
+    pause: int | None  #: the phone that stands for silence
+
+
 class Quantizer(ABC):
     """Turns samples into one symbol for each step."""
 
     name: ClassVar[str]
     survives_fork: ClassVar[bool] = True
+    reads_audio: ClassVar[bool] = True
+    #: Whether it is learned from the labels. If not, its bank is trained and used as in the paper.
+    learned: ClassVar[bool] = False
+    default_states: ClassVar[int] = 3
+    default_mode: ClassVar[Mode] = "switching"
+
+    @classmethod
+    def front_end(cls, settings: Settings, audio: TrainingAudio) -> FrontEnd:
+        """For a corpus with this audio. A quantizer that is not learned is its own front end."""
+        raise PhonclassError(f"This is audio, so it needs a quantizer other than {cls.name!r}.")
+
+    @classmethod
+    def fit(
+        cls,
+        front: FrontEnd,
+        data: LabelledFrames,
+        settings: Settings,
+        effort: float,
+        on_progress: Callable[[float], None],
+    ) -> tuple[Self, Floats | None]:
+        """The quantizer and, if it is learned, (phones × parts, symbols) P(symbol | part).
+
+        `effort` is a share of the usual training time. `on_progress` gets shares of the work.
+        """
+        assert isinstance(front, cls)
+        return front, None
+
+    def symbols(self, frames: NDArray[Any]) -> Ints:
+        """The symbols of what its front end gave."""
+        return frames
 
     @property
     @abstractmethod
@@ -87,21 +161,14 @@ class Quantizer(ABC):
         """The sample rate that it works at. Other audio is resampled."""
 
     @property
-    @abstractmethod
     def lookahead(self) -> float:
         """How many seconds of audio past its time a step depends on; infinite if not causal."""
+        return 0.0
 
     @property
     def band(self) -> float:
         """The highest frequency that it listens to."""
         return self.rate / 2
-
-    def check_band(self, rate: float, name: str = "The audio") -> None:
-        if rate / 2 < 0.99 * self.band:
-            warn(
-                f"{name} has a rate of {rate:g} Hz, too low for a quantizer that listens up to "
-                f"{self.band:g} Hz, so the results will be worse. Train on audio like it."
-            )
 
     def placed(self, device: str | None, encoder: str | None) -> Self:
         """The same quantizer, with any encoder run on `device` and found at `encoder`."""
@@ -110,17 +177,19 @@ class Quantizer(ABC):
     @abstractmethod
     def _stage(self) -> Stage: ...
 
-    @abstractmethod
     def to_arrays(self) -> tuple[dict[str, Any], Arrays]:
         """Its settings, fit for JSON, and its arrays."""
+        return dict(vars(self)), {}
 
     @classmethod
-    @abstractmethod
-    def from_arrays(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self: ...
+    def from_arrays(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
+        return cls(**settings)
 
     def stream(self, rate: float) -> Stream:
         """A stream that takes samples at `rate` with `push` and `flush`, and gives symbols."""
-        return Stream(self._stage(), rate, self.rate)
+        stream = Stream(self._stage(), rate, self.rate)
+        check_band([rate], self.band)
+        return stream
 
     def quantize(self, samples: ArrayLike, rate: float) -> Steps:
         """The symbols of a whole recording."""
@@ -128,10 +197,16 @@ class Quantizer(ABC):
 
     def quantize_blocks(self, blocks: Iterable[ArrayLike], rate: float) -> Steps:
         stream = self.stream(rate)
-        symbols: Ints = np.concatenate(list(stream.run(blocks)))
-        if not len(symbols):
-            raise PhonclassError("There is no audio, or too little for even one step.")
-        return Steps(symbols, self.grid, stream.seconds)
+        return Steps(stream.whole(blocks), self.grid, stream.seconds)
+
+
+def check_band(rates: Sequence[float], band: float) -> None:
+    if low := [rate for rate in rates if rate / 2 < 0.99 * band]:
+        which = "The audio has" if len(rates) == 1 else f"{len(low)} recording(s) have"
+        warn(
+            f"{which} a rate of only {min(low):g} Hz, too low for a quantizer that listens up to "
+            f"{band:g} Hz, so the results will be worse. Train on audio like it."
+        )
 
 
 def check_rate(rate: float) -> None:

@@ -1,12 +1,10 @@
 """The quantizer of models that are trained on files of symbols."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from math import isfinite
-from typing import Any, Self
 
 from phonclass.errors import PhonclassError
-from phonclass.quantizers.base import Arrays, Quantizer, Stage
+from phonclass.quantizers.base import Quantizer, Stage
 from phonclass.timing import Grid
 
 
@@ -15,6 +13,7 @@ class IdentityQuantizer(Quantizer):
     """The input is symbols already, on the grid of the files that the model was trained on."""
 
     name = "symbols"
+    reads_audio = False
 
     levels: int
     first: float
@@ -36,18 +35,7 @@ class IdentityQuantizer(Quantizer):
     def rate(self) -> int:
         return 0
 
-    @property
-    def lookahead(self) -> float:
-        return 0.0
-
     def _stage(self) -> Stage:
         raise PhonclassError(
             "This model was trained on symbols, and cannot read audio. Give it symbols."
         )
-
-    def to_arrays(self) -> tuple[dict[str, Any], Arrays]:
-        return asdict(self), {}
-
-    @classmethod
-    def from_arrays(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
-        return cls(**settings)

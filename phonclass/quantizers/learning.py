@@ -7,11 +7,11 @@ import numpy as np
 
 from phonclass.quantizers import mel
 from phonclass.quantizers.affine import in_chunks
-from phonclass.quantizers.augmentation import Examples, LabelledFrames, Variation
+from phonclass.quantizers.augmentation import Examples, Variation
+from phonclass.quantizers.base import LabelledFrames
 from phonclass.quantizers.codebook import Codebook
 from phonclass.quantizers.network import Network, perceptron, window_edges
 from phonclass.quantizers.optimizer import Schedule, train_network
-from phonclass.quantizers.spectral import FrontEnd, SpectralQuantizer, steps_ahead
 from phonclass.timing import Floats
 
 _CHUNK = 4096
@@ -27,13 +27,6 @@ class Recipe(NamedTuple):
     variation: Variation
     schedule: Schedule
     symbols: int
-
-
-class Learned(NamedTuple):
-    quantizer: SpectralQuantizer
-    emissions: (
-        Floats  #: (phones × parts, symbols) P(symbol | part), from the posterior in each cell
-    )
 
 
 def recipe_for(steps: int, phones: int, encoded: bool) -> Recipe:
@@ -73,19 +66,19 @@ def recipe_for(steps: int, phones: int, encoded: bool) -> Recipe:
 
 
 def learn(
-    front: FrontEnd,
+    front: mel.MelFrontEnd,
     data: LabelledFrames,
-    lookahead: float | None,
+    ahead: int,
     seed: int,
     effort: float,
     on_progress: Callable[[float], None],
-) -> Learned:
-    """`on_progress` gets shares of the work as they are done, which add up to 1."""
+) -> tuple[Network, Codebook, Floats]:
+    """See `Quantizer.fit`. A step may look `ahead` steps on."""
     rng = np.random.default_rng(seed)
     recipe = recipe_for(
         int(np.diff(data.spans).sum()), int(data.phones.max()) + 1, front.width > mel.WIDTH
     )
-    edges = window_edges(recipe.behind, min(recipe.ahead, steps_ahead(lookahead)))
+    edges = window_edges(recipe.behind, min(recipe.ahead, ahead))
     examples = Examples(data, edges, front.band, recipe.cepstra, recipe.variation, rng)
     usual = recipe.schedule.updates
     schedule = recipe.schedule._replace(
@@ -101,4 +94,4 @@ def learn(
     if examples.discriminant is not None:
         layers = examples.discriminant.absorbed_in(layers[0]), *layers[1:]
     network = Network(edges, examples.centre, examples.basis, layers)
-    return Learned(front.quantizer(network, codebook), (mass / mass.sum(axis=0)).T)
+    return network, codebook, (mass / mass.sum(axis=0)).T

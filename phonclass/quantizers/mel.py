@@ -1,11 +1,14 @@
 """Log-mel frames, with cues that the bands blur and the level of the loudest recent speech."""
 
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from phonclass.quantizers.affine import Affine, Frames, in_chunks
+from phonclass.quantizers.base import Arrays, Stage, Stream
 from phonclass.runtime.compiling import kernel
 from phonclass.timing import Grid, Samples
 
@@ -111,3 +114,33 @@ def _follow_peak(frames: Frames, level: float) -> float:
         level = max(level - _DECAY, frames[step, ENERGY], QUIETEST)
         frames[step, LEVEL] = level
     return level
+
+
+@dataclass(frozen=True, eq=False)
+class MelFrontEnd:
+    """Feature extraction: samples in, log-mel frames out. It learns nothing from the labels."""
+
+    band: float
+    filters: Frames
+
+    grid = GRID
+
+    @property
+    def width(self) -> int:
+        return WIDTH
+
+    def stage(self) -> Stage:
+        return MelStage(self.filters)
+
+    def stream(self, rate: float) -> Stream:
+        return Stream(self.stage(), rate, RATE)
+
+    def to_arrays(self) -> tuple[dict[str, Any], Arrays]:
+        return {"band": self.band}, {"filters": self.filters}
+
+    @classmethod
+    def from_arrays(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
+        filters = arrays["filters"].astype(np.float32)
+        if filters.shape != (FFT_SIZE // 2 + 1, BANDS) or (filters < 0).any():
+            raise ValueError("the mel filters are not valid")
+        return cls(float(settings["band"]), filters)

@@ -1,19 +1,28 @@
 """The learned quantizer: frames, then a network's posteriors, then their cell in a codebook."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from statistics import median_low
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from phonclass.errors import PhonclassError
 from phonclass.quantizers import mel
 from phonclass.quantizers.affine import Frames, in_chunks
-from phonclass.quantizers.base import Arrays, Quantizer, Stage, Stream
+from phonclass.quantizers.base import (
+    Arrays,
+    FrontEnd,
+    LabelledFrames,
+    Quantizer,
+    Stage,
+    TrainingAudio,
+)
 from phonclass.quantizers.codebook import Codebook
-from phonclass.quantizers.mel import MelStage
+from phonclass.quantizers.mel import MelFrontEnd
 from phonclass.quantizers.network import Network
-from phonclass.timing import Grid, Ints, Samples
+from phonclass.settings import Settings
+from phonclass.timing import Floats, Grid, Ints, Samples
 
 DEFAULT_LOOKAHEAD = 0.12
 _REACH = mel.REACH / mel.RATE
@@ -28,49 +37,12 @@ def steps_ahead(lookahead: float | None) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class FrontEnd:
-    """Feature extraction: samples in, log-mel frames out. It learns nothing from the labels."""
-
-    band: float
-    filters: Frames
-
-    @classmethod
-    def for_band(cls, band: float) -> Self:
-        return cls(band, mel.mel_filters(band))
-
-    @property
-    def width(self) -> int:
-        return mel.WIDTH
-
-    @property
-    def grid(self) -> Grid:
-        return mel.GRID
-
-    def quantizer(self, network: Network, codebook: Codebook) -> "SpectralQuantizer":
-        return SpectralQuantizer(self, network, codebook)
-
-    def stage(self) -> Stage:
-        return MelStage(self.filters)
-
-    def stream(self, rate: float) -> Stream:
-        return Stream(self.stage(), rate, mel.RATE)
-
-    def to_arrays(self) -> tuple[dict[str, Any], Arrays]:
-        return {"band": self.band}, {"filters": self.filters}
-
-    @classmethod
-    def from_arrays(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
-        filters = arrays["filters"].astype(np.float32)
-        if filters.shape != (mel.FFT_SIZE // 2 + 1, mel.BANDS) or (filters < 0).any():
-            raise ValueError("the mel filters are not valid")
-        return cls(float(settings["band"]), filters)
-
-
-@dataclass(frozen=True, eq=False)
 class SpectralQuantizer(Quantizer):
     name = "spectral"
+    learned = True
+    front_type: ClassVar[type[MelFrontEnd]] = MelFrontEnd
 
-    front: FrontEnd
+    front: MelFrontEnd
     network: Network
     codebook: Codebook
 
@@ -108,6 +80,28 @@ class SpectralQuantizer(Quantizer):
             lambda some: self.codebook.symbols(self.network.logits(frames, some)), numbers
         )
 
+    @classmethod
+    def front_end(cls, settings: Settings, audio: TrainingAudio) -> MelFrontEnd:
+        steps_ahead(settings.lookahead)  # A bad one is refused before the audio is read.
+        band = min(mel.HIGHEST, 0.475 * median_low(audio.rates))
+        return MelFrontEnd(band, mel.mel_filters(band))
+
+    @classmethod
+    def fit(
+        cls,
+        front: FrontEnd,
+        data: LabelledFrames,
+        settings: Settings,
+        effort: float,
+        on_progress: Callable[[float], None],
+    ) -> tuple[Self, Floats]:
+        from phonclass.quantizers.learning import learn
+
+        assert isinstance(front, MelFrontEnd)
+        ahead = steps_ahead(settings.lookahead)
+        network, codebook, emissions = learn(front, data, ahead, settings.seed, effort, on_progress)
+        return cls(front, network, codebook), emissions
+
     def _stage(self) -> Stage:
         return _SymbolStage(self)
 
@@ -117,7 +111,7 @@ class SpectralQuantizer(Quantizer):
 
     @classmethod
     def from_arrays(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
-        front = FrontEnd.from_arrays(settings, arrays)
+        front = cls.front_type.from_arrays(settings, arrays)
         return cls(front, Network.from_arrays(arrays), Codebook.from_arrays(arrays))
 
 

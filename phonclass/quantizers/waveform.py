@@ -1,13 +1,13 @@
 """The paper's quantizer: every few samples of the waveform, on a few evenly spaced levels."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from phonclass.errors import MAX_SYMBOLS, PhonclassError
-from phonclass.quantizers.base import Arrays, Quantizer, Stage, check_rate
+from phonclass.quantizers.base import Quantizer, Stage, TrainingAudio, check_rate
+from phonclass.settings import Settings
 from phonclass.timing import Grid, Ints, Samples
 
 
@@ -20,6 +20,8 @@ class WaveformQuantizer(Quantizer):
     """
 
     name = "waveform"
+    default_states = 12
+    default_mode = "floor"
 
     sample_rate: int = 10_000
     subsample: int = 5
@@ -49,19 +51,13 @@ class WaveformQuantizer(Quantizer):
     def rate(self) -> int:
         return self.sample_rate
 
-    @property
-    def lookahead(self) -> float:
-        return 0.0
+    @classmethod
+    def front_end(cls, settings: Settings, audio: TrainingAudio) -> Self:
+        given = {name: getattr(settings, name) for name in ("sample_rate", "subsample", "levels")}
+        return cls(**{name: value for name, value in given.items() if value is not None})
 
     def _stage(self) -> Stage:
         return _Levels(self)
-
-    def to_arrays(self) -> tuple[dict[str, Any], Arrays]:
-        return asdict(self), {}
-
-    @classmethod
-    def from_arrays(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
-        return cls(**settings)
 
 
 class _Levels:

@@ -3,16 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from phonclass.io import Recording, format_intervals
 from phonclass.io.corpus.loading import Corpus, Paths
+from phonclass.io.labels.formats import has_tiers
 from phonclass.runtime.threads import Progress, no_progress
 from phonclass.settings import Settings
 from phonclass.timing import Interval
-
-if TYPE_CHECKING:
-    from phonclass.training.dataset import Unit
+from phonclass.training.dataset import Unit
 
 #: A short training finds the same slips, and has less time to learn them by heart.
 _EFFORT = 0.15
@@ -57,10 +56,13 @@ def audit_corpus(
     # Not by speaker: a model that knows the voice is the better judge of its labels.
     unit: Unit = "file" if len(prepared.recordings) >= 2 * folds else "stretch"
     suspects = []
-    for decoder, steps, intervals, take in held_out_pieces(
+    for decoder, steps, intervals, number in held_out_pieces(
         prepared, folds, unit, jobs, progress, _EFFORT, intervals_only=True
     ):
-        answers, path = decoder.classify(steps, intervals), prepared.recordings[take].recording.path
+        answers, path = (
+            decoder.classify(steps, intervals),
+            prepared.recordings[number].recording.path,
+        )
         own = answers.reference_posteriors.tolist()
         suspects += [Suspect(path, *answer, p) for answer, p in zip(answers, own, strict=True)]
     return sorted(suspects, key=lambda each: (each.reference_posterior, -each.posterior))
@@ -76,8 +78,7 @@ def suspect_textgrids(
         marks[each.file].append(Interval(each.start, each.end, text))
     for recording, labels in corpus.items:
         if found := marks.get(recording.path):
-            source = recording.label_path
-            carried = source is not None and source.suffix.lower() == ".textgrid"
+            carried = has_tiers(source := labels.origin.file)
             yield (
                 recording,
                 format_intervals(

@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, islice
 from typing import Any
 
-from phonclass.errors import PhonclassError, collected_warnings, warn
+from phonclass.errors import PhonclassError
 from phonclass.runtime.threads import (
     Item,
     Mapper,
@@ -61,12 +61,8 @@ def _forked_map(
     try:
         with _signals_deferred():
             executor.submit(int)  # The first work makes it fork.
-        for results, warnings, seconds in in_order(
-            lambda group: executor.submit(_do, group), groups, 8 * count
-        ):
+        for results, seconds in in_order(executor.submit, _do, groups, 8 * count):
             size = min(1 + int(len(results) * _GROUP_SECONDS / seconds), _LARGEST_GROUP)
-            for message in warnings:
-                warn(message)
             yield from results
     except BrokenExecutor:
         raise PhonclassError("A job was killed, perhaps for memory. Try fewer --jobs.") from None
@@ -108,7 +104,7 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _do(items: list[Any]) -> tuple[list[Any], list[str], float]:
+def _do(items: list[Any]) -> tuple[list[Any], float]:
     began = time.perf_counter()
-    with limit_jobs(1), collected_warnings() as warnings:
-        return [_work(item) for item in items], warnings, time.perf_counter() - began
+    with limit_jobs(1):
+        return [_work(item) for item in items], time.perf_counter() - began

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from functools import cache, partial
+from functools import cache
 from typing import Any, TypeVar
 
-from phonclass.errors import PhonclassError
+from phonclass.errors import PhonclassError, warn, with_warnings
+from phonclass.runtime.blas import one_blas_thread
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -50,16 +51,26 @@ def checkpoint() -> None:
 
 
 def in_order(
-    submit: Callable[[Item], Future[Result]], items: Iterable[Item], ahead: int
+    submit: Callable[..., Future[Any]],
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    ahead: int,
 ) -> Iterator[Result]:
     """Like `executor.map`, but never more than `ahead` items on, so memory stays bounded."""
-    pending: deque[Future[Result]] = deque()
+    pending: deque[Future[Any]] = deque()
+
+    def oldest() -> Any:
+        result, warnings = pending.popleft().result()
+        for message in warnings:
+            warn(message)
+        return result
+
     for item in items:
-        pending.append(submit(item))
+        pending.append(submit(with_warnings, work, item))
         if len(pending) > ahead:
-            yield pending.popleft().result()
+            yield oldest()
     while pending:
-        yield pending.popleft().result()
+        yield oldest()
 
 
 class _Pool:
@@ -141,11 +152,9 @@ def threads(jobs: int | None) -> Iterator[Mapper]:
     Each job gets one BLAS thread, so the cores are not oversubscribed and no result depends on
     the number of jobs.
     """
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1), limit_jobs(jobs):
+    with one_blas_thread(), limit_jobs(jobs):
         pool = _current_pool()
-        yield lambda work, items: in_order(partial(pool.submit, work), items, 4 * pool.count)
+        yield lambda work, items: in_order(pool.submit, work, items, 4 * pool.count)
 
 
 def available_threads() -> int:

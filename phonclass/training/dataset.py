@@ -1,6 +1,5 @@
-"""Training data: every recording's frames or symbols, computed once, in pieces to hold out."""
+"""Labels over a store of frames, cut into pieces that can be held out."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,10 +7,9 @@ from itertools import pairwise, starmap
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from phonclass.errors import PhonclassError
 from phonclass.timing import BACKGROUND, GAP_MARGIN, Grid, Interval, Ints, runs
+from phonclass.training.frames import FrameStore
 
 Unit = Literal["speaker", "file", "stretch"]
 
@@ -22,36 +20,21 @@ _LEAST_PIECES = 10
 _LONGEST_HOLE = 0.5
 _SILENCES = {
     BACKGROUND,
-    "sil",
-    "silence",
-    "pau",
-    "pause",
-    "sp",
-    "h#",
-    "#",
-    "_",
-    "<p:>",
-    "<sil>",
-    "*",
+    *["sil", "silence", "pau", "pause", "sp", "h#", "#", "_", "<p:>", "<sil>", "*"],
 }
 
 
-class Take(NamedTuple):
-    """One recording, ready to train on."""
-
-    rows: NDArray[Any]  #: a frame or a symbol for each step
-    grid: Grid
-    intervals: Sequence[Interval]  #: in order of time, with the background's
-    speaker: str
-
-
 class Piece(NamedTuple):
-    rows: slice  #: of the dataset's
+    rows: slice  #: of the store's
     grid: Grid  #: in the time of its recording
     intervals: Sequence[Interval]
     spans: Ints  #: of the intervals, from the piece's first step
-    take: int
+    recording: int
     speaker: str
+
+    @property
+    def place(self) -> tuple[int, float]:
+        return self.recording, self.intervals[0].start
 
     def to_score(self) -> "Piece":
         """Without the margin of a long gap at either end, which may hold speech."""
@@ -66,33 +49,18 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True)
 class Dataset:
-    #: In a temporary file, so a large corpus need not fit in memory.
-    rows: NDArray[Any]
+    frames: FrameStore
     pieces: list[Piece]
     #: The label that stands for silence, if any does.
     pause: str | None
 
     @classmethod
-    def of(cls, takes: Iterable[Take], intervals: int) -> "Dataset":
-        """`intervals` is about how many the takes have in all."""
-        size = int(np.clip(intervals / _LEAST_PIECES, 10, _PIECE_INTERVALS))
-        pieces, steps = [], 0
-        try:
-            with tempfile.TemporaryFile() as file:
-                for number, take in enumerate(takes):
-                    for piece in _cut(take, number, size):
-                        rows = np.ascontiguousarray(take.rows[piece.rows])
-                        file.write(rows.data)
-                        pieces.append(piece._replace(rows=slice(steps, steps + len(rows))))
-                        steps += len(rows)
-                file.flush()
-                stored = np.memmap(file, rows.dtype, "r+", shape=(steps, *rows.shape[1:]))
-        except OSError as error:
-            raise PhonclassError(
-                f"The frames do not fit in {tempfile.gettempdir()} ({error.strerror or error}). "
-                "Free some space, or set TMPDIR to another folder."
-            ) from None
-        return cls(np.asarray(stored), pieces, _pause(pieces))
+    def of(cls, frames: FrameStore, labels: Sequence[Sequence[Interval]]) -> "Dataset":
+        """`labels` has each recording's intervals in order of time, with the background's."""
+        spoken = sum(each.label != BACKGROUND for intervals in labels for each in intervals)
+        size = int(np.clip(spoken / _LEAST_PIECES, 10, _PIECE_INTERVALS))
+        pieces = [x for number, own in enumerate(labels) for x in _cut(frames, number, own, size)]
+        return cls(frames, pieces, _pause(pieces))
 
     def folds(
         self, count: int, seed: int, by: Unit | None = None
@@ -103,7 +71,7 @@ class Dataset:
         """
         keys: dict[Unit, list[Any]] = {
             "speaker": [piece.speaker for piece in self.pieces],
-            "file": [piece.take for piece in self.pieces],
+            "file": [piece.recording for piece in self.pieces],
             "stretch": list(range(len(self.pieces))),
         }
         weights = [len(piece.intervals) for piece in self.pieces]
@@ -127,11 +95,11 @@ class Dataset:
             smallest = int(sizes.argmin())
             folds[smallest] += group
             sizes[smallest] += sum(len(piece.intervals) for piece in group)
-        return unit, [sorted(fold, key=lambda piece: piece.rows.start) for fold in folds]
+        return unit, [sorted(fold, key=lambda piece: piece.place) for fold in folds]
 
     def without(self, held_out: Sequence[Piece]) -> list[Piece]:
-        starts = {piece.rows.start for piece in held_out}
-        return [piece for piece in self.pieces if piece.rows.start not in starts]
+        places = {piece.place for piece in held_out}
+        return [piece for piece in self.pieces if piece.place not in places]
 
 
 def _only_label(pieces: Sequence[Piece]) -> str | None:
@@ -139,19 +107,23 @@ def _only_label(pieces: Sequence[Piece]) -> str | None:
     return labels.pop() if len(labels) == 1 else None
 
 
-def _cut(take: Take, number: int, size: int) -> Iterable[Piece]:
-    spans = take.grid.spans(take.intervals, len(take.rows))
+def _cut(
+    frames: FrameStore, number: int, intervals: Sequence[Interval], size: int
+) -> Iterable[Piece]:
+    (rows, grid, speaker), start = frames.recordings[number], frames.starts[number]
+    spans = grid.spans(intervals, len(rows))
     parts: list[tuple[int, int]] = []
-    for run in runs(take.intervals, _LONGEST_HOLE):
+    for run in runs(intervals, _LONGEST_HOLE):
         total = run.stop - run.start
         count = max(round(total / size), 1)
         parts += pairwise(run.start + part * total // count for part in range(count + 1))
     for own in starmap(slice, parts):
         # A margin gives the outer intervals their context.
-        first = max(int(spans[own].min()) - 40, 0)
-        rows = slice(first, min(int(spans[own].max()) + 40, len(take.rows)))
-        grid = Grid(take.grid.first + first * take.grid.step, take.grid.step)
-        yield Piece(rows, grid, take.intervals[own], spans[own] - first, number, take.speaker)
+        first, end = max(int(spans[own].min()) - 40, 0), min(int(spans[own].max()) + 40, len(rows))
+        stored = slice(start + first, start + end)
+        yield Piece(
+            stored, grid.from_step(first), intervals[own], spans[own] - first, number, speaker
+        )
 
 
 def _pause(pieces: Sequence[Piece]) -> str | None:

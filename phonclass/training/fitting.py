@@ -12,11 +12,8 @@ from phonclass.hmm.segmenting import SegmentWeights
 from phonclass.hmm.training import HMMSettings, fit_bank
 from phonclass.model.calibration import Calibration, touching
 from phonclass.model.decoder import Decoder
-from phonclass.quantizers.augmentation import PARTS, LabelledFrames
-from phonclass.quantizers.base import Quantizer
-from phonclass.quantizers.learning import learn
-from phonclass.quantizers.spectral import FrontEnd, SpectralQuantizer
-from phonclass.settings import Settings
+from phonclass.quantizers.augmentation import PARTS
+from phonclass.quantizers.base import LabelledFrames, Quantizer
 from phonclass.timing import Floats, Ints, Steps
 from phonclass.training.dataset import Dataset, Piece
 from phonclass.training.preparation import Prepared
@@ -24,6 +21,7 @@ from phonclass.training.preparation import Prepared
 #: The network's own idea of each state's emissions counts as this many times the phone's steps.
 #: Counts alone are too sparse, and come from the very frames that the network has learned.
 _TRUST_IN_NETWORK = 20
+_LEARNED_CALIBRATION = Calibration(weighted=True, segment=SegmentWeights(2.5, 1.5, 2.5, 0.4))
 
 
 class Fitted(NamedTuple):
@@ -32,51 +30,35 @@ class Fitted(NamedTuple):
     convergence: dict[str, Convergence]
 
 
-def hmm_settings(settings: Settings) -> HMMSettings:
-    topology = settings.topology or ("left-to-right" if settings.learned else "ergodic")
+def hmm_settings(prepared: Prepared) -> HMMSettings:
+    settings = prepared.settings
+    topology = settings.topology or ("left-to-right" if prepared.kind.learned else "ergodic")
     same = ("method", "smoothing", "iterations", "restarts", "engine", "seed")
     return HMMSettings(topology, **{name: getattr(settings, name) for name in same})
-
-
-def default_calibration(settings: Settings) -> Calibration:
-    if settings.learned:
-        return Calibration(weighted=True, segment=SegmentWeights(2.5, 1.5, 2.5, 0.4))
-    return Calibration()
 
 
 def fit(
     prepared: Prepared, pieces: Sequence[Piece], effort: float, on_progress: Callable[[float], None]
 ) -> Fitted:
     """`on_progress` gets shares of the work as they are done."""
-    settings, source, dataset, _ = prepared
+    settings, kind, front, dataset, _ = prepared
     phones = sorted({each.label for piece in pieces for each in piece.intervals})
     pause = dataset.pause if dataset.pause in phones else None
-    bank_share, emissions = 1.0, None
-    if isinstance(source, FrontEnd):
-        bank_share = 0.05
-        data = _labelled(dataset, pieces, phones, pause)
-        quantizer: Quantizer
-        quantizer, emissions = learn(
-            source,
-            data,
-            settings.lookahead,
-            settings.seed,
-            effort,
-            lambda done: on_progress(0.95 * done),
-        )
-    else:
-        quantizer = source
+    data, bank_share = _labelled(dataset, pieces, phones, pause), 0.05 if kind.learned else 1.0
+    quantizer, emissions = kind.fit(
+        front, data, settings, effort, lambda done: on_progress((1 - bank_share) * done)
+    )
 
     sequences: dict[str, list[Ints]] = {phone: [] for phone in phones}
     neighbours: list[tuple[str, str]] = []
     for piece in pieces:
-        symbols = _symbols(dataset, piece, quantizer)
+        symbols = quantizer.symbols(dataset.frames.rows[piece.rows])
         labels = [each.label for each in piece.intervals]
         for label, (start, end) in zip(labels, piece.spans.tolist(), strict=True):
             sequences[label].append(symbols[start:end])
         neighbours += compress(pairwise(labels), touching(piece.intervals)[1:])
         on_progress(0)
-    states = {phone: settings.states_of(phone) for phone in phones}
+    states = {phone: settings.states_of(phone, kind.default_states) for phone in phones}
     smoothing = None
     if emissions is not None:
         by_part = emissions.reshape(len(phones), PARTS, -1)
@@ -91,7 +73,7 @@ def fit(
         sequences,
         states,
         quantizer.n_symbols,
-        hmm_settings(settings),
+        hmm_settings(prepared),
         neighbours=neighbours,
         emission_smoothing=smoothing,
         on_phone=lambda: on_progress(bank_share / len(phones)),
@@ -99,19 +81,15 @@ def fit(
     if emissions is not None:  # Most of the model file, and no better than the network's floats.
         hmms = (x._replace(emission=x.emission.astype(np.float32).astype(float)) for x in bank.hmms)
         bank = replace(bank, hmms=tuple(hmms))
-    return Fitted(quantizer, Decoder(bank, default_calibration(settings), pause), convergence)
+    calibration = _LEARNED_CALIBRATION if kind.learned else Calibration()
+    return Fitted(quantizer, Decoder(bank, calibration, pause), convergence)
 
 
 def steps_of(dataset: Dataset, piece: Piece, quantizer: Quantizer) -> Steps:
     """The symbols of the stretch that a piece's intervals cover, without its margins."""
-    symbols = _symbols(dataset, piece, quantizer)
+    symbols = quantizer.symbols(dataset.frames.rows[piece.rows])
     whole = Steps(symbols, piece.grid, piece.grid.edge(len(symbols)))
     return whole.part(int(piece.spans.min()), int(piece.spans.max()))
-
-
-def _symbols(dataset: Dataset, piece: Piece, quantizer: Quantizer) -> Ints:
-    rows = dataset.rows[piece.rows]
-    return quantizer.symbols(rows) if isinstance(quantizer, SpectralQuantizer) else rows
 
 
 def _labelled(
@@ -120,7 +98,7 @@ def _labelled(
     numbers = {phone: number for number, phone in enumerate(phones)}
     limits = [(piece.rows.start, piece.rows.stop) for piece in pieces]
     return LabelledFrames(
-        dataset.rows,
+        dataset.frames.rows,
         np.concatenate([piece.spans + piece.rows.start for piece in pieces]),
         np.repeat(limits, [len(piece.spans) for piece in pieces], axis=0),
         np.array([numbers[each.label] for piece in pieces for each in piece.intervals]),

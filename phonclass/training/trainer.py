@@ -20,7 +20,7 @@ from phonclass.timing import BACKGROUND, FEW_TOKENS
 from phonclass.training.dataset import Piece
 from phonclass.training.fitting import Fitted, fit, hmm_settings, steps_of
 from phonclass.training.preparation import Prepared, prepare
-from phonclass.training.tuning import Fold, calibrate, relative_sharpness
+from phonclass.training.tuning import Example, Fold, calibrate, relative_sharpness
 
 _FOLDS = 5
 #: Folds are held out in turn until so many intervals have been; and no fold need be larger.
@@ -47,7 +47,8 @@ def train(
         options: Any field of `Settings`, such as `quantizer="waveform"` or `states=5`, and any
             of `io.CorpusOptions`, such as `tier="phones"` or `only=["ah", "n"]`.
     """
-    return train_on(*open_corpus(corpus, skip_bad, progress, options), jobs, progress)
+    prepared = prepare(*open_corpus(corpus, skip_bad, progress, options), jobs, progress)
+    return train_prepared(prepared, jobs, progress)
 
 
 def open_corpus(
@@ -56,10 +57,6 @@ def open_corpus(
     reading, others = split_options(options)
     settings = Settings(**others)
     return read_corpus(paths, reading, skip_bad, progress), settings
-
-
-def train_on(corpus: Corpus, settings: Settings, jobs: int | None, progress: Progress) -> Model:
-    return train_prepared(prepare(corpus, settings, jobs, progress), jobs, progress)
 
 
 def train_prepared(prepared: Prepared, jobs: int | None, progress: Progress) -> Model:
@@ -83,7 +80,7 @@ def train_prepared(prepared: Prepared, jobs: int | None, progress: Progress) -> 
     if folds:
         ratio = total / (total - fmean(sizes[: len(parts)]))
         calibration = calibration.for_more_data(min(ratio, 2))
-    if folds and prepared.settings.learned:
+    if folds and prepared.kind.learned:
         banks = [fold.decoder.bank for fold in folds]
         calibration = calibration.for_sharper_bank(relative_sharpness(whole.decoder.bank, banks))
     if record.scarce:
@@ -119,7 +116,7 @@ def fit_folds(
         if not _phones(rest := dataset.without(part)):
             raise PhonclassError("There is too little labelled data to hold any of it out.")
         fitted, scored = fit(prepared, rest, effort, report), map(Piece.to_score, part)
-        pieces = [(steps_of(dataset, piece, fitted.quantizer), piece.intervals) for piece in scored]
+        pieces = [Example(steps_of(dataset, x, fitted.quantizer), x.intervals) for x in scored]
         return fitted, Fold(fitted.decoder, pieces)
 
     with threads(jobs) as mapper:
@@ -153,8 +150,8 @@ def _record(
         for phone in whole.decoder.bank.phones
     ]
     return TrainingRecord(
-        asdict(hmm_settings(prepared.settings)),
-        prepared.dataset.pieces[-1].take + 1,
+        asdict(hmm_settings(prepared)),
+        len(prepared.dataset.frames.recordings),
         steps.total() * whole.quantizer.grid.step,
         phones,
         unit,

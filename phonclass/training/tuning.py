@@ -15,6 +15,7 @@ from scipy.special import entr
 from phonclass.errors import PhonclassError
 from phonclass.hmm.bank import Bank
 from phonclass.hmm.boundaries import expected_edges
+from phonclass.hmm.paths import Path
 from phonclass.hmm.segmenting import Segmenter, SegmentWeights
 from phonclass.hmm.spans import softmax
 from phonclass.hmm.tracker import Tracker
@@ -40,9 +41,32 @@ _MOST_INTERVALS = 6000
 _LABEL_NOISE = 1e-3
 
 
+class Example(NamedTuple):
+    steps: Steps
+    intervals: Sequence[Interval]
+
+
 class Fold(NamedTuple):
     decoder: Decoder
-    pieces: Sequence[tuple[Steps, Sequence[Interval]]]
+    pieces: Sequence[Example]
+
+
+class _Judged(NamedTuple):
+    posteriors: Floats
+    truth: Ints  #: each row's phone; see `_numbers`
+
+
+class _IntervalCase(NamedTuple):
+    bank: Bank
+    evidence: Evidence
+    truth: Ints
+
+
+class _AlignedCase(NamedTuple):
+    decoder: Decoder
+    example: Example
+    path: Path
+    spoken: Ints  #: where in the path the example's intervals are
 
 
 def calibrate(
@@ -103,10 +127,10 @@ def _numbers(decoder: Decoder, intervals: Sequence[Interval]) -> Ints:
     return np.array([known.get(each.label, -1) for each in intervals], np.int64)
 
 
-def _spoken(fold: Fold) -> Iterator[tuple[Steps, list[Interval]]]:
+def _spoken(fold: Fold) -> Iterator[Example]:
     for steps, intervals in fold.pieces:
         if labelled := [each for each in intervals if each.label != BACKGROUND]:
-            yield steps, labelled
+            yield Example(steps, labelled)
 
 
 def _loss(posteriors: Floats, truth: Ints) -> float:
@@ -114,7 +138,7 @@ def _loss(posteriors: Floats, truth: Ints) -> float:
     return -float(np.log(own + _LABEL_NOISE / posteriors.shape[1]).sum())
 
 
-def _best_sharpness(judged: Sequence[tuple[Floats, Ints]], tokens: float) -> float:
+def _best_sharpness(judged: Sequence[_Judged], tokens: float) -> float:
     """The power that makes the top posterior the chance of being right, over about `tokens` tries.
 
     A phone that its fold never saw counts as a wrong answer: new speech has such phones too.
@@ -138,12 +162,12 @@ def _tune_intervals(folds: Sequence[Fold], start: Calibration) -> Calibration:
             parts = [fold.decoder.evidence(*piece, background=False) for piece in pieces]
             truth = np.concatenate([_numbers(fold.decoder, each) for _, each in pieces])
             evidence = Evidence(*map(np.concatenate, zip(*parts, strict=True)))
-            cases.append((fold.decoder.bank, evidence, truth))
+            cases.append(_IntervalCase(fold.decoder.bank, evidence, truth))
     if not cases:
         return start
 
-    def judged(weights: IntervalWeights) -> list[tuple[Floats, Ints]]:
-        return [(interval_posteriors(bank, known, weights), truth) for bank, known, truth in cases]
+    def judged(weights: IntervalWeights) -> list[_Judged]:
+        return [_Judged(interval_posteriors(x.bank, x.evidence, weights), x.truth) for x in cases]
 
     def tuned(usual: IntervalWeights, free: int) -> IntervalWeights:
         def weights(point: Floats) -> IntervalWeights:
@@ -159,14 +183,14 @@ def _tune_intervals(folds: Sequence[Fold], start: Calibration) -> Calibration:
         best = weights(minimize(loss, centre, bounds=bounds, options={"ftol": 1e-5}).x)
         return best._replace(sharpness=_best_sharpness(judged(best), count))
 
-    count = sum(len(truth) for *_, truth in cases)
-    linked = any(evidence.touching.any() for _, evidence, _ in cases)
+    count = sum(len(case.truth) for case in cases)
+    linked = any(case.evidence.touching.any() for case in cases)
     alone = tuned(start.alone, 4)
     return start._replace(alone=alone, in_context=tuned(start.in_context, 5) if linked else alone)
 
 
 def _tune_tracking(folds: Sequence[Fold], start: Calibration) -> Calibration:
-    def judged(scale: float, lag: int) -> list[tuple[Floats, Ints]]:
+    def judged(scale: float, lag: int) -> list[_Judged]:
         cases = []
         for decoder, pieces in folds:
             bank, rows, truth = decoder.bank, [], []
@@ -179,7 +203,7 @@ def _tune_tracking(folds: Sequence[Fold], start: Calibration) -> Calibration:
                 truth.append(np.repeat(_numbers(decoder, intervals), np.diff(spans)[:, 0]))
             # Neighbouring steps say much the same, so some of them are enough.
             stride = 1 + sum(map(len, truth)) * len(folds) // 15_000
-            cases.append((np.concatenate(rows)[::stride], np.concatenate(truth)[::stride]))
+            cases.append(_Judged(np.concatenate(rows)[::stride], np.concatenate(truth)[::stride]))
         return cases
 
     tokens = sum(len(intervals) for fold in folds for _, intervals in fold.pieces)
@@ -196,18 +220,20 @@ def _tune_tracking(folds: Sequence[Fold], start: Calibration) -> Calibration:
 def _tune_boundaries(folds: Sequence[Fold], start: Calibration) -> Calibration:
     cases = []
     for fold in folds:
-        for steps, intervals in _spoken(fold):
+        for example in _spoken(fold):
             with suppress(PhonclassError):  # Its fold lacks one of the phones.
-                path, spoken = fold.decoder.aligned_path(steps, [each.label for each in intervals])
-                cases.append((fold.decoder, steps, intervals, path, spoken))
+                aligned = fold.decoder.aligned_path(
+                    example.steps, [x.label for x in example.intervals]
+                )
+                cases.append(_AlignedCase(fold.decoder, example, *aligned))
 
     def errors(weights: tuple[float, float]) -> Floats:
         """In steps."""
         found = [np.zeros(0)]
-        for decoder, (symbols, grid, _), intervals, path, spoken in cases:
-            edges = expected_edges(decoder.bank, decoder.tables, symbols, path, *weights)
-            starts = grid.first + (edges[spoken] - 0.5) * grid.step
-            found.append(metrics.boundary_errors(intervals, starts, decoder.pause) / grid.step)
+        for decoder, (steps, intervals), path, spoken in cases:
+            edges = expected_edges(decoder.bank, decoder.tables, steps.symbols, path, *weights)
+            late = metrics.boundary_errors(intervals, steps.grid.edge(edges[spoken]), decoder.pause)
+            found.append(late / steps.grid.step)
         return np.concatenate(found)
 
     if len(errors(start.boundary)) < 30:
@@ -222,12 +248,9 @@ def _tune_segments(folds: Sequence[Fold], start: Calibration) -> Calibration:
     def errors(weights: SegmentWeights) -> float:
         total = 0
         for decoder, pieces in folds:
-            segmenter, phones = (
-                Segmenter(decoder.bank, decoder.tables, weights),
-                decoder.bank.phones,
-            )
+            segmenter = Segmenter(decoder.bank, decoder.tables, weights)
             for steps, intervals in pieces:
-                found = [phones[unit] for unit in segmenter(steps.symbols).units]
+                found = [decoder.bank.phones[unit] for unit in segmenter(steps.symbols).units]
                 total += sum(metrics.edits([x.label for x in intervals], found, decoder.pause)[1:])
         return total
 

@@ -209,4 +209,4 @@ def test_jobs_change_no_row_of_a_long_recording(run, line):
 def test_a_low_rate_is_warned_of_once_with_the_files_name(run, command):
     soundfile.write("low.wav", phonclass.read_audio("c/a.flac").samples[::2], 8000)
     said = run(f"{command} live.model low.wav").stderr
-    assert said.count("too low") == said.count("low.wav has a rate of 8000") == 1
+    assert said.count("too low") == said.count("low.wav: The audio has a rate of only 8000") == 1

@@ -138,6 +138,6 @@ def test_encoder_and_device_reach_the_loader(run, monkeypatch, tmp_path, line):
     def load(path, device, encoder):
         raise phonclass.PhonclassError(f"{path} {device} {encoder}")
 
-    monkeypatch.setattr("phonclass.model.storage.load", load)
+    monkeypatch.setattr("phonclass.model.model.load", load)
     said = run(f"{line} --device cpu --encoder c", 1).stderr
     assert said == f"Error: live.model cpu {tmp_path / 'c'}\n"

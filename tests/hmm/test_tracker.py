@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 
 from phonclass import Bank, PhonclassError, PhoneHMM, Tracker
+from phonclass.hmm.recursive_map import recursive_map
 from tests.oracles import as_hmmlearn, joined_hmm, path_probabilities, random_bank
 
 SIZES = [
@@ -19,21 +20,6 @@ SIZES = [
     (3, 17) + (2,) * 9,
 ]
 ENGINES = ["compiled", "hmmlearn"]
-
-
-def equations_22_to_27(bank, symbols, priors, floor=0.0):
-    p = list(priors)
-    alpha = [[1 / len(hmm.start)] * len(hmm.start) for hmm in bank.hmms]
-    for y in symbols:
-        predictive = []
-        for theta, (_, P, Q, _) in enumerate(bank.hmms):
-            states = range(len(P))
-            new = [sum(alpha[theta][z] * P[z, x] * Q[x, y] for z in states) for x in states]
-            predictive.append(sum(new) / sum(alpha[theta]))
-            alpha[theta] = new
-        p = np.multiply(predictive, p) / np.dot(predictive, p)
-        p = np.maximum(p, floor) / np.maximum(p, floor).sum()
-        yield p
 
 
 def coins(*heads):
@@ -51,10 +37,10 @@ def test_equals_the_papers_equations(sizes, floor, engine):
     bank, symbols = random_bank(rng, sizes, 6), rng.integers(6, size=200)
     tracker = Tracker(bank, floor, priors=bank.priors, engine=engine)
     found = np.concatenate([tracker.update(block) for block in np.split(symbols, [1, 1, 90])])
-    expected = list(equations_22_to_27(bank, symbols, bank.priors, floor))
+    expected, best = zip(*recursive_map(bank, symbols, bank.priors, floor), strict=True)
     assert_allclose(found, expected, rtol=1e-9)
     assert_allclose(tracker.log_posteriors, np.log(expected[-1]), atol=1e-9)
-    assert tracker.best == bank.phones[expected[-1].argmax()]
+    assert tracker.best == best[-1]
 
 
 def test_equals_a_sum_over_all_paths():

@@ -13,9 +13,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import phonclass
 from phonclass import PhonclassError, read_audio
 from phonclass.cli.reports import model_report
-from phonclass.model import storage
+from phonclass.model import storage, upgrades
 from phonclass.model.inspection import describe_model
-from tests.conftest import CORPORA
+from tests.conftest import CORPORA, needs_encoder
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 CLIP = CORPORA / "one" / "test" / "conf-onlyone_1.flac"
@@ -42,14 +42,33 @@ def use(path):
     model_report(model, describe_model(model))
 
 
-@pytest.mark.parametrize("name", ["waveform", "spectral"])
+@pytest.mark.parametrize(
+    "name", ["waveform", "spectral", "symbols", pytest.param("pretrained", marks=needs_encoder)]
+)
 def test_models_of_format_1_still_give_their_answers(name):
     model, audio = phonclass.load(FIXTURES / f"{name}-1.model"), read_audio(CLIP)
     expected = json.loads((FIXTURES / f"{name}-1.json").read_text())
     labels = phonclass.read_labels(CLIP.with_suffix(".TextGrid"))
-    assert np.mean(model.quantize(*audio).symbols[:50] == expected["symbols"]) > 0.95
-    assert_allclose(model.classify(*audio, labels).posteriors, expected["posteriors"], atol=0.01)
-    assert_allclose([x.start for x in model.align(*audio, "ah n")], expected["starts"], atol=0.002)
+    steps = phonclass.WaveformQuantizer().quantize(*audio) if name == "symbols" else None
+    steps = steps or model.quantize(*audio)
+    # An encoder runs in half precision on some processors.
+    assert np.mean(steps.symbols[:50] == expected["symbols"]) > (0.95, 0.7)[name == "pretrained"]
+    posteriors = model.classify(steps, intervals=labels).posteriors
+    assert_allclose(posteriors, expected["posteriors"], atol=0.01)
+    starts = [x.start for x in model.align(steps, phones="ah n")]
+    assert_allclose(starts, expected["starts"], atol=0.002)
+
+
+def test_upgrade_steps_run_from_the_files_version_before_it_is_checked(tmp_path, monkeypatch):
+    contents = members(FIXTURES / "waveform-1.model")
+    header = json.loads(contents["model.json"])
+    header["old name"] = header.pop("phones")
+    old = write(tmp_path / "old.model", contents | {"model.json": json.dumps(header)})
+    steps = [*upgrades.STEPS, lambda header, arrays: header.update(phones=header.pop("old name"))]
+    monkeypatch.setattr(upgrades, "STEPS", steps)
+    phonclass.load(old).save(new := tmp_path / "new.model")
+    assert json.loads(members(new)["model.json"])["version"] == len(steps) + 1
+    assert phonclass.load(new).phones == tuple(header["old name"])
 
 
 @pytest.mark.parametrize("quantizer", ["waveform", "spectral"])
@@ -67,7 +86,7 @@ def test_a_saved_model_is_whole_and_holds_no_path(tmp_path, quantizer):
 def test_foreign_damaged_newer_and_huge_files_are_told_apart(tmp_path, monkeypatch):
     good = FIXTURES / "waveform-1.model"
     contents, path = members(good), tmp_path / "bad.model"
-    newer = json.dumps(json.loads(contents["model.json"]) | {"version": 2})
+    newer = json.dumps(json.loads(contents["model.json"]) | {"version": 99})
     pickled, boastful = io.BytesIO(), io.BytesIO()
     np.save(pickled, np.array([{}]), allow_pickle=True)
     header = {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}

@@ -30,7 +30,7 @@ ODD = ["$x^$", "_hidden", "a\\b", "t͡ʃ", "ɛ̃", "two\nlines"]
 class Framed(WaveformQuantizer):
     """Is drawn as a spectral quantizer is, and needs no training."""
 
-    name = "spectral"
+    learned, default_mode = True, "switching"
 
 
 @pytest.fixture(scope="module")
@@ -140,7 +140,7 @@ def test_a_long_recording_is_reduced_and_keeps_its_peaks(model, quantizer):
     tracemalloc.stop()
     assert peak < 70e6  # All the posteriors of the waveform model would take 154 MB.
     assert texts(drawn["labels"].texts) == ["wide"]
-    if quantizer.name == "waveform":
+    if not quantizer.learned:
         outline = drawn["amplitude"].collections[0].get_paths()[0].vertices
         assert len(outline) < 5000
         assert outline[outline[:, 1].argmax()] == pytest.approx([123.46, 0.9], abs=0.2)

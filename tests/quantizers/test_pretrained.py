@@ -1,7 +1,6 @@
 """The first tests need no torch. The others need the extra `pretrained`, and the real encoder."""
 
-import os
-from importlib.util import find_spec
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,20 +9,17 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import phonclass
 from phonclass import PhonclassError, read_audio, read_labels
-from phonclass.quantizers import encoder, pretrained
+from phonclass.quantizers.encoder_frames import Windowed
+from phonclass.quantizers.encoders import weights
 from phonclass.runtime.threads import limit_jobs
 from phonclass.settings import DEFAULT_ENCODER
-from tests.conftest import CORPORA, PROMPT
+from tests.conftest import CORPORA, PROMPT, needs_encoder
 
 pytestmark = pytest.mark.filterwarnings("ignore::phonclass.PhonclassWarning")
-needs_extra = pytest.mark.skipif(
-    not find_spec("transformers") and not os.environ.get("PHONCLASS_TEST_EXTRAS"),
-    reason="needs the extra `pretrained`",
-)
 
 
 def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch):
-    monkeypatch.setattr(encoder, "find_spec", lambda name: None)
+    monkeypatch.setattr(weights, "find_spec", lambda name: None)
     with pytest.raises(PhonclassError, match=r'pip install ".\[pretrained\]"'):
         phonclass.train(CORPORA / "one" / "train", quantizer="pretrained")
 
@@ -32,7 +28,7 @@ def test_without_the_extra_the_error_says_how_to_install_it(monkeypatch):
 @pytest.mark.parametrize("seconds", [0.01, 14, 18.01, 61.3])
 def test_windows_leave_no_seam_and_drop_their_edges(seconds, jobs):
     def encode(samples):
-        frames = samples[:: encoder.HOP, None].copy()
+        frames = samples[::320, None].copy()
         lengths.append(len(samples))
         if samples[0] > 0:
             frames[:10] = -1e6
@@ -41,10 +37,10 @@ def test_windows_leave_no_seam_and_drop_their_edges(seconds, jobs):
         return frames
 
     ramp, lengths = np.arange(int(16_000 * seconds), dtype=np.float32), []
-    stage = pretrained.Windowed(encode, 1)
+    stage = Windowed(SimpleNamespace(hop=320, window=700, overlap=100), encode, 1)
     with limit_jobs(jobs):
         rows = np.concatenate([*map(stage.push, np.array_split(ramp, 7)), stage.flush()])
-    assert_allclose(rows[:, 0], ramp[:: encoder.HOP].repeat(2), rtol=1e-6)
+    assert_allclose(rows[:, 0], ramp[::320].repeat(2), rtol=1e-6)
     assert max(lengths) <= 18 * 16_000
 
 
@@ -55,7 +51,7 @@ def real(tmp_path_factory):
     return path
 
 
-@needs_extra
+@needs_encoder
 def test_beats_the_spectral_quantizer_offline(real, prompts_model, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     model, test = phonclass.load(real), CORPORA / "prompts" / "test"
@@ -68,7 +64,7 @@ def test_beats_the_spectral_quantizer_offline(real, prompts_model, monkeypatch):
     assert ours.boundaries.within_ms[20] > 0.85
 
 
-@needs_extra
+@needs_encoder
 def test_a_long_recording_is_as_well_classified_as_its_parts(real):
     model, audio, intervals, apart = phonclass.load(real), [], [], []
     for path in sorted((CORPORA / "prompts" / "test").glob("*.flac")):
@@ -84,7 +80,7 @@ def test_a_long_recording_is_as_well_classified_as_its_parts(real):
     assert whole > parts - 0.04
 
 
-@needs_extra
+@needs_encoder
 def test_jobs_change_no_symbol_and_leave_torchs_threads_alone(real):
     import torch
 
@@ -97,7 +93,7 @@ def test_jobs_change_no_symbol_and_leave_torchs_threads_alone(real):
     assert torch.get_num_threads() == 3
 
 
-@needs_extra
+@needs_encoder
 def test_a_file_can_be_tracked_but_not_a_live_stream(real):
     model = phonclass.load(real)
     assert len(model.track(*read_audio(PROMPT))) == 202
@@ -118,7 +114,7 @@ def tiny_encoder(folder, family, seed=0, **more):
     return model
 
 
-@needs_extra
+@needs_encoder
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
 @pytest.mark.parametrize("norm", ["group", "layer"])
 @pytest.mark.parametrize("family", ["wav2vec2", "hubert", "wavlm"])
@@ -133,20 +129,22 @@ def test_layers_equal_those_of_transformers(tmp_path, monkeypatch, family, norm,
     padded = np.pad((samples - samples.mean()) / samples.std(), 40)
     with torch.inference_mode():
         states = model(torch.from_numpy(padded)[None], output_hidden_states=True).hidden_states
-    found = encoder.Encoder(str(tmp_path), device, depth=2)(samples)
+    found = weights.open_encoder(str(tmp_path), device, depth=2)[0](samples)
     assert abs(found - torch.cat(states[1:3]).numpy()).max() < (1e-3 if device == "cpu" else 0.05)
 
 
-@needs_extra
+@needs_encoder
 def test_cross_validation_encodes_each_file_once(tmp_path, monkeypatch):
     tiny_encoder(tmp_path, "hubert")
-    calls, original = [], encoder.Encoder.__call__
-    monkeypatch.setattr(encoder.Encoder, "__call__", lambda *x: calls.append(1) or original(*x))
+    from phonclass.quantizers.encoders.wav2vec2 import Wav2Vec2
+
+    calls, original = [], Wav2Vec2.__call__
+    monkeypatch.setattr(Wav2Vec2, "__call__", lambda *x: calls.append(1) or original(*x))
     phonclass.cross_validate(CORPORA / "one", 2, quantizer="pretrained", encoder=str(tmp_path))
     assert len(calls) == 22
 
 
-@needs_extra
+@needs_encoder
 def test_one_long_recording_gives_the_same_model_with_any_jobs(tmp_path):
     tiny_encoder(folder := tmp_path / "encoder", "hubert")
     samples, labels = read_audio(PROMPT).samples, read_labels(PROMPT.with_suffix(".TextGrid"))
@@ -160,7 +158,7 @@ def test_one_long_recording_gives_the_same_model_with_any_jobs(tmp_path):
     assert (tmp_path / "1.model").read_bytes() == (tmp_path / "3.model").read_bytes()
 
 
-@needs_extra
+@needs_encoder
 def test_weights_may_move_but_not_change(tmp_path):
     folder, path, audio = tmp_path / "encoder", tmp_path / "my.model", read_audio(PROMPT)
     tiny_encoder(folder, "wavlm")
@@ -173,16 +171,26 @@ def test_weights_may_move_but_not_change(tmp_path):
         phonclass.load(path).quantize(*audio)
 
 
-@needs_extra
+@needs_encoder
 def test_pickled_weights_other_models_and_absent_devices_are_refused(tmp_path):
     tiny_encoder(tmp_path, "hubert")
     with pytest.raises(PhonclassError, match="cannot use the device"):
-        encoder.Encoder(str(tmp_path), "cuda:99")
+        weights.open_encoder(str(tmp_path), "cuda:99")
     with pytest.raises(PhonclassError, match="no layer 4"):
-        encoder.Encoder(str(tmp_path), "cpu", depth=4)
+        weights.open_encoder(str(tmp_path), "cpu", depth=4)
     (tmp_path / "config.json").write_text('{"model_type": "bert"}')
     with pytest.raises(PhonclassError, match="not a wav2vec"):
-        encoder.Encoder(str(tmp_path), "cpu")
+        weights.open_encoder(str(tmp_path), "cpu")
     (tmp_path / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
     with pytest.raises(PhonclassError, match="safetensors"):
-        encoder.Encoder(str(tmp_path), "cpu")
+        weights.open_encoder(str(tmp_path), "cpu")
+
+
+@needs_encoder
+def test_opening_an_encoder_leaves_the_logging_of_transformers_alone(tmp_path):
+    from transformers import logging
+
+    tiny_encoder(tmp_path, "hubert")
+    logging.set_verbosity_warning(), logging.enable_progress_bar()
+    weights.open_encoder(str(tmp_path), "cpu", depth=1)
+    assert (logging.get_verbosity(), logging.is_progress_bar_enabled()) == (logging.WARNING, True)

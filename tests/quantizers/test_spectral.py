@@ -12,13 +12,14 @@ from phonclass.quantizers.codebook import POWER, Codebook
 from phonclass.quantizers.discriminant import Discriminant
 from phonclass.quantizers.network import perceptron
 from phonclass.quantizers.optimizer import Schedule, train_network
-from phonclass.quantizers.spectral import FrontEnd
 from phonclass.runtime.threads import limit_jobs
 from tests.conftest import PROMPT
 
 
 def frames_of(samples):
-    return np.concatenate(list(FrontEnd.for_band(7600).stream(16_000).run([samples])))
+    return np.concatenate(
+        list(mel.MelFrontEnd(7600, mel.mel_filters(7600)).stream(16_000).run([samples]))
+    )
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (7, 33, 5), (25, 100, 70)])
@@ -78,7 +79,7 @@ def test_a_symbol_is_the_nearest_centre_of_the_likeliest_state():
     assert (mass - fallen).min() > -1e-3
 
 
-def test_descent_learns_known_posteriors_that_no_line_separates():
+def test_the_network_learns_known_posteriors_that_no_line_separates():
     class Noisy:
         width = n_targets = 2
 
@@ -135,7 +136,7 @@ def test_the_first_update_goes_against_the_slope_of_the_cross_entropy():
 def test_jobs_that_share_an_update_change_no_weight(jobs):
     def trained(jobs):
         with limit_jobs(jobs):
-            schedule = Schedule((64, 7), 40, 256, 1e-2, 0.1, 0.2)
+            schedule = Schedule((64, 7), 40, 512, 1e-2, 0.1, 0.2)
             return train_network(Fixed(), schedule, np.random.default_rng(0), float)
 
     for alone, shared in zip(trained(1), trained(jobs), strict=True):

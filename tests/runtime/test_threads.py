@@ -2,11 +2,13 @@ import subprocess
 import sys
 import threading
 
+import numpy  # noqa: F401 (It loads BLAS.)
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from phonclass import PhonclassError
-from phonclass.batch.bundles import Bundled
 from phonclass.errors import collected_warnings, warn
+from phonclass.runtime.blas import one_blas_thread
 from phonclass.runtime.processes import processes
 from phonclass.runtime.threads import available_threads, limit_jobs, parallel_map, threads
 
@@ -69,11 +71,23 @@ def test_processes_keep_the_order_of_many_quick_items():
     assert found == list(range(0, -1000, -1))
 
 
-@pytest.mark.parametrize("count", [0, 500, 1201])
-def test_a_bundled_list_can_be_read_again_and_again(count):
-    bundled = Bundled(map(str, range(count)))
-    assert len(bundled) == count
-    assert list(bundled) == list(bundled) == list(map(str, range(count)))
+@pytest.mark.parametrize("pool", [threads, processes])
+def test_warnings_come_back_in_the_order_of_the_items(pool):
+    with pool(2) as mapper, collected_warnings() as said:
+        list(mapper(warn, map(str, range(50))))
+    assert said == list(map(str, range(50)))
+
+
+def test_overlapping_calls_leave_blas_as_they_found_it():
+    def counts():
+        return {x["num_threads"] for x in threadpool_info() if x["user_api"] == "blas"}
+
+    with threadpool_limits(3, "blas"):
+        first, second = one_blas_thread(), one_blas_thread()
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert counts() == {1}
+        second.__exit__(None, None, None)
+        assert counts() == {3}
 
 
 def test_work_goes_on_where_the_threads_are_gone():

@@ -20,6 +20,10 @@ from phonclass.io.audio.source import MAX_RATE, Source, damaged
 from phonclass.io.text import StrPath, unreadable
 from phonclass.timing import Samples
 
+AUDIO_SUFFIXES = frozenset(
+    {".wav", ".wave", ".rf64", ".w64", ".flac", ".ogg", ".oga", ".opus", ".aif", ".aiff", ".aifc"}
+    | {".sph", ".nist", ".mp3", ".m4a", ".mp4", ".aac", ".webm", ".au", ".caf", ".g722"}
+)
 RAW_SUFFIXES = frozenset({".raw", ".pcm", ".s16", ".sw"})
 # Their streams have no signature that raw samples could not have too.
 _UNSIGNED_SUFFIXES = frozenset({".mp3", ".mp2", ".aac", ".g722"})

@@ -2,10 +2,11 @@
 
 from phonclass.errors import PhonclassError, warn
 from phonclass.io.audio.reader import audio_info
-from phonclass.io.corpus.label_map import load_label_map
-from phonclass.io.corpus.records import Annotation, CorpusOptions, Recording
-from phonclass.io.labels.entry import Entry
-from phonclass.io.labels.reader import entry_intervals, entry_labels, read_entries, select_entry
+from phonclass.io.corpus.label_map import map_labels
+from phonclass.io.corpus.records import Annotation, CorpusOptions, Origin, Recording
+from phonclass.io.labels.reader import read_entries, select_entry, tier_intervals
+from phonclass.io.labels.tier import Tier, to_labels
+from phonclass.io.labels.tier_choice import choose_tier
 from phonclass.io.labels.units import OVERRUN
 from phonclass.io.symbols import COUNTING, read_symbols
 from phonclass.io.text import clean_label, excerpt
@@ -38,46 +39,40 @@ def read_annotation(
     else:
         rate, duration = heard or audio_info(recording.path, rate=options.rate)[:2]
     if not recording.labelled:
-        return Annotation([], [], duration, rate)
+        return Annotation([], [], duration, rate, Origin(None, "", []))
     if recording.label_path is None:
-        found = [Interval(0.0, duration, clean_label(recording.speaker))]
+        tier, found = Tier([]), [Interval(0.0, duration, clean_label(recording.speaker))]
     else:
-        entry = _entry(recording, options)
-        found = entry_intervals(entry, recording.label_path, unit, rate, duration)
+        tier = _tier(recording, options)
+        found = tier_intervals(tier, recording.label_path, unit, rate, duration)
         if not found:
             warn(f"{recording.label_path}: has no labelled interval for {recording.path}.")
         found = _clip(found, recording, duration, overrun)
-    mapping = load_label_map(options.label_map)
     only = set(map(clean_label, options.only))
-    intervals = [
-        Interval(start, end, new)
-        for start, end, label in found
-        if (new := mapping.get(label, label)) and (not only or new in only)
-    ]
+    renamed = zip(found, map_labels((x.label for x in found), options.label_map), strict=True)
+    kept = [(each, new) for each, new in renamed if new and (not only or new in only)]
+    intervals = [Interval(each.start, each.end, new) for each, new in kept]
+    origin = Origin(recording.label_path, tier.name, [each.label for each, _ in kept])
     background = _gaps(found, begin, duration) if options.background and not only else []
-    return Annotation(intervals, background, duration, rate)
+    return Annotation(intervals, background, duration, rate, origin)
 
 
 def read_phones(recording: Recording, options: CorpusOptions | None = None) -> list[str]:
     """The recording's transcript, after the label map."""
     options = options or CorpusOptions()
-    if recording.from_folder:
-        labels = [clean_label(recording.speaker)]
-    else:
-        labels = entry_labels(_entry(recording, options))
-    mapping = load_label_map(options.label_map)
-    return [new for label in labels if (new := mapping.get(label, label))]
+    labels = [recording.speaker] if recording.from_folder else to_labels(_tier(recording, options))
+    return list(filter(None, map_labels(labels, options.label_map)))
 
 
 def check_labels(recording: Recording, options: CorpusOptions) -> None:
     """Raise for the faults that can be found in a recording's labels without its audio."""
     if recording.label_path is not None:
-        entry = _entry(recording, options)
-        if entry.unit in ("seconds", "ms", "htk"):
-            entry_intervals(entry, recording.label_path, options.label_unit, None, None)
+        tier = _tier(recording, options)
+        if tier.unit in ("seconds", "ms", "htk"):
+            tier_intervals(tier, recording.label_path, options.label_unit, None, None)
 
 
-def _entry(recording: Recording, options: CorpusOptions) -> Entry:
+def _tier(recording: Recording, options: CorpusOptions) -> Tier:
     if recording.fault:
         raise PhonclassError(recording.fault)
     if recording.label_path is None:
@@ -85,12 +80,12 @@ def _entry(recording: Recording, options: CorpusOptions) -> Entry:
             f"{recording.path}: has no labels. Put a label file with the same stem beside it, "
             "or give --labels."
         )
-    if recording.entry is not None:
-        return recording.entry
-    entries = read_entries(recording.label_path, options.tier)
-    # The file's own name has paired it, whatever it calls its only recording.
-    utterance = None if len(entries) == 1 else str(recording.path)
-    return select_entry(entries, recording.label_path, utterance)
+    if (tiers := recording.tiers) is None:
+        entries = read_entries(recording.label_path)
+        # The file's own name has paired it, whatever it calls its only recording.
+        utterance = None if len(entries) == 1 else str(recording.path)
+        tiers = select_entry(entries, recording.label_path, utterance)
+    return choose_tier(tiers, options.tier, recording.label_path)
 
 
 def _clip(

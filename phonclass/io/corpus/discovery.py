@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from phonclass.errors import PhonclassError, warn
-from phonclass.io.audio.reader import RAW_SUFFIXES
+from phonclass.io.audio.reader import AUDIO_SUFFIXES, RAW_SUFFIXES
 from phonclass.io.corpus.folders import Folders, split_name
 from phonclass.io.corpus.pairing import Pairing, absolute
 from phonclass.io.corpus.records import CorpusOptions, Recording
-from phonclass.io.names import AUDIO_FOLDER, AUDIO_SUFFIXES, LABEL_SUFFIXES
-from phonclass.io.symbols import SYMBOL_SUFFIXES, holds_symbols
+from phonclass.io.labels.formats import BY_SUFFIX
+from phonclass.io.labels.names import AUDIO_FOLDER, is_symbols
+from phonclass.io.symbols import SYMBOL_SUFFIXES
 from phonclass.io.text import StrPath, unreadable
 
 Paths = StrPath | Iterable[StrPath]
@@ -82,7 +83,7 @@ def discover(
         for file, name in zip(files, _unique_names(files), strict=True)
     ]
     # Pair before filtering: a recording that is left out still has a claim to its labels.
-    pairing = Pairing(recordings, folders, options, transcripts)
+    pairing = Pairing(recordings, folders, transcripts)
     if options.labels is None:
         pairing.nearby(list(walked.values()))
     elif _is_folder(Path(options.labels)):
@@ -121,11 +122,9 @@ def _scan(
 ) -> Iterator[tuple[str, _File]]:
     """The recordings under `root`, each with its real path."""
     if not _is_folder(root):
-        suffix = root.suffix.lower()
-        # Looking into a pipe would use up its start.
-        symbols = suffix not in AUDIO_SUFFIXES and root.is_file() and _is_symbols(root)
+        symbols = is_symbols(root)
         # A shell's `*` brings the label files along.
-        if symbols or suffix not in (*LABEL_SUFFIXES, ".wrd"):
+        if symbols or root.suffix.lower() not in (*BY_SUFFIX, ".wrd"):
             name = "stdin" if str(root) == "-" else root.name
             yield os.path.realpath(root), _File(root, name, symbols)
         return
@@ -140,15 +139,9 @@ def _scan(
             # Among audio, a file of whole numbers is a result or a list, not a recording.
             if split_name(name)[1] not in (audio if has_audio else SYMBOL_SUFFIXES):
                 continue
-            if has_audio or _is_symbols(folder / name):
+            if has_audio or is_symbols(folder / name):
                 key = os.path.realpath(real / name) if name in listing.links else f"{real}/{name}"
                 yield key, _File(folder / name, prefix + name, not has_audio)
-
-
-def _is_symbols(path: Path) -> bool:
-    suffix = path.suffix.lower()
-    maybe = suffix in SYMBOL_SUFFIXES or suffix not in (*LABEL_SUFFIXES, *RAW_SUFFIXES)
-    return suffix == ".sym" or (maybe and holds_symbols(path))
 
 
 def _speaker(folder: Path) -> str:

@@ -4,18 +4,15 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from phonclass.errors import PhonclassError
 from phonclass.io.delimited import find_table
 from phonclass.io.labels import lines as by_line
+from phonclass.io.labels.formats import BY_SUFFIX, Kind, format_of
 from phonclass.io.labels.table import is_header, names_files
-from phonclass.io.labels.textgrid import TEXTGRID_START
 from phonclass.io.symbols import holds_symbols
 from phonclass.io.text import peek, unreadable
-
-#: "shared" names the recordings that it labels, and "results" is such a table from phonclass.
-Kind = Literal["timed", "shared", "results", "transcript", "other"]
 
 
 class Listing(NamedTuple):
@@ -92,27 +89,24 @@ def split_name(name: str) -> tuple[str, str]:
 def label_kind(path: Path) -> Kind:
     """What a file with a label suffix holds. A damaged one counts, so that it is reported."""
     suffix = path.suffix.lower()
-    if suffix in (".textgrid", ".phn", ".rec", ".segs"):
-        return "timed"
-    if suffix in (".mlf", ".ctm"):
-        return "shared"
+    holds = BY_SUFFIX[suffix].holds
+    if len(holds) == 1:
+        return next(iter(holds))
     text = peek(path)
     try:
         if table := find_table(text, path, is_header):
             shared: Kind = "results" if "posterior" in table.names else "shared"
             return shared if names_files(table.names) else "timed"
-        if suffix != ".lab" and find_table(text, path, lambda names: names[:1] == ["time"]):
+        if "other" in holds and find_table(text, path, lambda names: names[:1] == ["time"]):
             return "other"
+        found = format_of(text, path).holds
     except PhonclassError:
         return "timed"
-    lines = by_line.numbered(text)
-    if text.startswith("#!MLF!#") or by_line.is_ctm(lines):
-        return "shared"
-    if suffix != ".lab" and holds_symbols(path):
+    if len(found) == 1:
+        return next(iter(found))
+    timit_sentence = suffix == ".txt" and re.fullmatch(r"\d+ \d+ \S+ .*\s*", text)
+    if "other" in holds and (timit_sentence or holds_symbols(path)):
         return "other"
-    if suffix == ".txt" and re.fullmatch(r"\d+ \d+ \S+ .*\s*", text):
-        return "other"  # TIMIT's sentence.
-    if suffix not in (".lab", ".txt") or not lines:
-        return "timed"
-    timed = TEXTGRID_START.match(text) or by_line.find_separator(lines)
-    return "timed" if timed or by_line.xlabel_body(lines) is not None else "transcript"
+    lines = by_line.numbered(text)
+    timed = not lines or by_line.find_separator(lines) or by_line.xlabel_body(lines) is not None
+    return "transcript" if "transcript" in holds and not timed else "timed"

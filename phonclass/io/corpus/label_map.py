@@ -1,7 +1,7 @@
 """Rename, merge and drop labels."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 
@@ -29,7 +29,16 @@ _FOLDED = {
 TIMIT39 = {old: new for new, olds in _FOLDED.items() for old in olds.split()}
 
 
-def load_label_map(source: str | Path | Mapping[str, str | None] | None) -> Mapping[str, str]:
+LabelMap = str | Path | Mapping[str, str | None] | None
+
+
+def map_labels(labels: Iterable[str], source: LabelMap) -> list[str]:
+    """The new name of each label, which is empty where the map drops it."""
+    mapping = load_label_map(source)
+    return [mapping.get(label, label) for label in map(clean_label, labels)]
+
+
+def load_label_map(source: LabelMap) -> Mapping[str, str]:
     """Old labels to new ones. An empty new label drops, and a label not listed stays."""
     if source is None:
         return {}

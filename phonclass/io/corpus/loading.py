@@ -1,23 +1,16 @@
 """The labelled recordings of a corpus, all checked before any long work starts."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
-from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from phonclass.errors import PhonclassError, warn
-from phonclass.io import (
-    Annotation,
-    CorpusOptions,
-    Recording,
-    clean_label,
-    find_recordings,
-    read_annotation,
-)
+from phonclass.io import Annotation, CorpusOptions, Recording, clean_label, read_annotation
+from phonclass.io.corpus.discovery import Paths as Paths
+from phonclass.io.corpus.discovery import find_recordings
 from phonclass.runtime.threads import Mapper, Progress, no_progress
 
-Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 Result = TypeVar("Result")
 
 _MOST_LISTED = 20

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from phonclass.io.corpus.records import Recording
-from phonclass.io.names import name_parts
+from phonclass.io.labels.names import name_parts
 
 Parts = tuple[str, ...]
 

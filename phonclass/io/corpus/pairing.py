@@ -12,13 +12,15 @@ from pathlib import Path
 from phonclass.errors import PhonclassError, warn
 from phonclass.io.corpus.folders import Folders, label_kind, split_name
 from phonclass.io.corpus.matching import Match, Matcher
-from phonclass.io.corpus.records import CorpusOptions, Recording
-from phonclass.io.labels.entry import Entries
-from phonclass.io.labels.reader import read_entries
-from phonclass.io.names import AUDIO_FOLDER, LABEL_FOLDER, LABEL_SUFFIXES, name_parts
+from phonclass.io.corpus.records import Recording
+from phonclass.io.labels.formats import BY_SUFFIX
+from phonclass.io.labels.names import AUDIO_FOLDER, LABEL_FOLDER, name_parts
+from phonclass.io.labels.reader import Entries, read_entries
 from phonclass.io.text import excerpt
 
-_SHARED_SUFFIXES = (".mlf", ".ctm", ".csv", ".tsv", ".jsonl", ".txt")
+_SHARED = {suffix for suffix, each in BY_SUFFIX.items() if "shared" in each.holds}
+#: Plain text beside a single recording is too often something else to be searched for its labels.
+_SHARED_AROUND = {suffix for suffix in _SHARED if "transcript" not in BY_SUFFIX[suffix].holds}
 
 
 def absolute(path: Path) -> Path:
@@ -29,13 +31,7 @@ def absolute(path: Path) -> Path:
 class Pairing:
     """Gives `recordings` their labels, and notes the labels that are left over."""
 
-    def __init__(
-        self,
-        recordings: list[Recording],
-        folders: Folders,
-        options: CorpusOptions,
-        transcripts: bool,
-    ) -> None:
+    def __init__(self, recordings: list[Recording], folders: Folders, transcripts: bool) -> None:
         self.recordings = recordings
         #: Files, and names within files, that label no recording.
         self.orphans: list[tuple[Path, str]] = []
@@ -43,7 +39,8 @@ class Pairing:
         self.untimed: dict[Path, Path] = {}
         #: Every file that is named and placed like a recording's labels, used or not.
         self.candidates: list[Path] = []
-        self._folders, self._options, self._transcripts = folders, options, transcripts
+        self._folders, self._transcripts = folders, transcripts
+        self._places = cache(self._find_places)
         self._by_stem = cache(partial(_by_stem, folders))
 
     @cached_property
@@ -80,7 +77,7 @@ class Pairing:
             for key, place in outside.items()
             if key not in inside
             for name in self._folders.listing(place).files
-            if split_name(name)[1] in _SHARED_SUFFIXES[:4]
+            if split_name(name)[1] in _SHARED_AROUND
         ]
         self._all_shared(spare, around)
 
@@ -89,7 +86,7 @@ class Pairing:
         groups: dict[str, list[Path]] = defaultdict(list)
         for folder, _, listing in self._folders.walk(root):
             for name in listing.files:
-                if split_name(name)[1] in LABEL_SUFFIXES:
+                if split_name(name)[1] in BY_SUFFIX:
                     relative = (folder / name).relative_to(root)
                     groups["/".join(name_parts(str(relative)))].append(folder / name)
         matches = self._matcher.match({name: tuple(name.split("/")) for name in groups})
@@ -104,7 +101,7 @@ class Pairing:
         self._all_shared(spare, [])
 
     def one_file(self, path: Path) -> None:
-        entries = read_entries(path, self._options.tier)
+        entries = read_entries(path)
         if "" not in entries:
             self._shared(path, entries, self._unlabelled())
             return
@@ -122,7 +119,7 @@ class Pairing:
     def _choose(self, index: int, files: Iterable[Path]) -> None:
         recording = self.recordings[index]
         transcript = None
-        files = sorted(files, key=lambda file: LABEL_SUFFIXES.index(file.suffix.lower()))
+        files = sorted(files, key=lambda file: list(BY_SUFFIX).index(file.suffix.lower()))
         self.candidates += files
         for file in files:
             kind = "other" if file == recording.path else label_kind(file)
@@ -148,9 +145,9 @@ class Pairing:
         free = self._unlabelled()
         broken: list[tuple[Path, str]] = []
         for ours, file in [(True, file) for file in files] + [(False, file) for file in around]:
-            if free and file.suffix.lower() in _SHARED_SUFFIXES and label_kind(file) == "shared":
+            if free and file.suffix.lower() in _SHARED and label_kind(file) == "shared":
                 try:
-                    self._shared(file, read_entries(file, self._options.tier), free, ours=ours)
+                    self._shared(file, read_entries(file), free, ours=ours)
                 except PhonclassError as error:
                     if ours:
                         broken.append((file, str(error)))
@@ -170,15 +167,18 @@ class Pairing:
             # Results for `a.wav` and `a.flac` may stand in one table.
             if all(Path(name).suffix for name in names):
                 names = [name for name in names if name.endswith(recording.path.name)] or names
-            entry = entries[names[0]]
+            tiers = entries[names[0]]
             if len(names) > 1 and len({parts[name] for name in names}) == 1:
-                entry = entry._replace(rows=[row for name in names for row in entries[name].rows])
+                tiers = [
+                    same[0]._replace(rows=[row for tier in same for row in tier.rows])
+                    for same in zip(*map(entries.__getitem__, names), strict=False)
+                ]
                 names = names[:1]
-            if not entry.timed and not self._transcripts:
+            if not tiers[0].timed and not self._transcripts:
                 self.untimed[recording.path] = path
                 continue
-            if recording.entry and recording.entry.timed != entry.timed:
-                if recording.entry.timed:
+            if recording.tiers and recording.tiers[0].timed != tiers[0].timed:
+                if recording.tiers[0].timed:
                     continue
                 recording = replace(recording, label_path=None)
             fault = self._ambiguity(recording, path, Match(names, match.rival))
@@ -187,7 +187,7 @@ class Pairing:
                     f"{recording.path}: both {recording.label_path} and {path} label it. "
                     "Choose one with --labels."
                 )
-            self.recordings[index] = replace(recording, label_path=path, entry=entry, fault=fault)
+            self.recordings[index] = replace(recording, label_path=path, tiers=tiers, fault=fault)
         if ours:
             matched = {name for match in matches.values() for name in match.names}
             self.orphans += [(path, name) for name in entries if name not in matched]
@@ -211,10 +211,10 @@ class Pairing:
             stems = used[absolute(folder)]
             for name in names:
                 stem, suffix = split_name(name)
-                if suffix in LABEL_SUFFIXES[:3] and _key(stem) not in stems:
+                if suffix in BY_SUFFIX and suffix not in _SHARED and _key(stem) not in stems:
                     self.orphans.append((folder / name, ""))
 
-    def _places(self, folder: Path) -> list[Path]:
+    def _find_places(self, folder: Path) -> list[Path]:
         """The folders that may hold the labels of the recordings in `folder`."""
         places = [folder, *self._label_folders(folder)]
         full = absolute(folder)
@@ -237,7 +237,7 @@ def _by_stem(folders: Folders, folder: Path) -> dict[str, list[str]]:
     names = defaultdict(list)
     for name in folders.listing(folder).files:
         stem, suffix = split_name(name)
-        if suffix in LABEL_SUFFIXES:
+        if suffix in BY_SUFFIX:
             names[_key(stem)].append(name)
     return names
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from phonclass.io.labels.entry import Entry
+from phonclass.io.labels.formats import SUFFIXES
+from phonclass.io.labels.tier import Tier
 from phonclass.timing import Interval
 
 
@@ -42,13 +43,24 @@ class Recording:
     #: Whether it is one clip of the class that its folder, `speaker`, is named for.
     from_folder: bool = False
     #: Its part of a label file that covers many recordings, so that the file is parsed once.
-    entry: Entry | None = field(default=None, repr=False, compare=False)
+    tiers: list[Tier] | None = field(default=None, repr=False, compare=False)
     #: Why its labels cannot be told from others. Raised on reading them, so a batch can go on.
     fault: str | None = None
 
     @property
     def labelled(self) -> bool:
         return self.label_path is not None or self.from_folder
+
+    def output_path(self, folder: Path, format: str) -> Path:
+        return folder / f"{self.name}{SUFFIXES[format]}"
+
+
+class Origin(NamedTuple):
+    """Where the intervals of an annotation were read."""
+
+    file: Path | None  #: None if the label is the folder's name
+    tier: str
+    labels: list[str]  #: each interval's own, before the label map
 
 
 class Annotation(NamedTuple):
@@ -59,3 +71,4 @@ class Annotation(NamedTuple):
     duration: float
     #: The audio's rate; 0 for symbols.
     rate: int
+    origin: Origin

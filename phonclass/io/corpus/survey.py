@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from phonclass.errors import MAX_PHONES, PhonclassError, collected_warnings, warn
 from phonclass.io.audio.reader import open_audio
@@ -111,7 +111,7 @@ def _examine(options: CorpusOptions, untimed: dict[Path, Path], recording: Recor
         problems.append(_unlabelled(recording, untimed.get(recording.path)))
     with _noting(recording.label_path or recording.path, problems):
         if heard or recording.is_symbols:
-            spoken, background, duration, _ = read_annotation(recording, options, heard)
+            spoken, background, duration, *_ = read_annotation(recording, options, heard)
             intervals = spoken + background
         elif recording.labelled:
             check_labels(recording, options)
@@ -185,3 +185,21 @@ def _phone_problems(
 def _skeleton(label: str) -> str:
     visible = (c for c in label if not c.isspace() and unicodedata.category(c) != "Cf")
     return "".join(visible).casefold().translate(_LOOKALIKES)
+
+
+def describe_corpus(paths: Paths, options: CorpusOptions, mapper: Mapper = map) -> dict[str, Any]:
+    report = survey(paths, options, mapper)
+    return {
+        "files": report.files,
+        "labelled": report.labelled,
+        "seconds": report.duration,
+        "rates": report.rates,
+        "intervals": sum(each.count for each in report.phones if each.label),
+        "phones": [
+            {"phone": each.label, "intervals": each.count, "seconds": each.total, "mean": each.mean}
+            for each in report.phones
+        ],
+        "problems": [
+            each._asdict() | {"file": each.file and str(each.file)} for each in report.problems
+        ],
+    }

@@ -1,1 +1,1 @@
-"""Label files. Each format's parser gives entries, which are then checked in one place."""
+"""Label files. `formats.py` lists the formats, and every reader gives the same kind of tier."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from phonclass.io.labels.entry import Row
+from phonclass.io.labels.tier import Row
 
 _FIRST_NAME = re.compile(r"""(["'])((?:\\.|(?!\1).)++)\1(?!\S)|\S*""")
 # Any other backslash is X-SAMPA's, as in r\.

@@ -6,7 +6,7 @@ from pathlib import Path
 from phonclass.errors import PhonclassError
 from phonclass.io.delimited import split_line, unquote
 from phonclass.io.labels import htk
-from phonclass.io.labels.entry import Entries, Entry, Row
+from phonclass.io.labels.tier import Row, Tier
 from phonclass.io.text import StrPath, excerpt, to_number, to_time
 
 #: Lines that are not blank, with their numbers.
@@ -37,7 +37,13 @@ def _starts_with_times(cells: list[str]) -> bool:
     return len(cells) > 1 and all(to_number(cell) is not None for cell in cells[:2])
 
 
-def parse_lines(lines: Lines, path: StrPath) -> Entry:
+def parse_lines(text: str, path: StrPath) -> list[Tier]:
+    lines = numbered(text)
+    body = xlabel_body(lines)
+    return [_parse_rows(lines, path) if body is None else _parse_xlabel(lines, body, path)]
+
+
+def _parse_rows(lines: Lines, path: StrPath) -> Tier:
     """Rows of `start end label`, or a transcript if there are no times."""
     suffix = Path(path).suffix.lower()
     separator = find_separator(lines)
@@ -69,15 +75,15 @@ def parse_lines(lines: Lines, path: StrPath) -> Entry:
         whole = whole and (cells[0].strip() + cells[1].strip()).lstrip("-").isdecimal()
         rows.append((start, end, cells[2].strip() if len(cells) > 2 else "", number))
     if whole and suffix in (".phn", ".wrd"):
-        return Entry(rows, "samples")
+        return Tier(rows, unit="samples")
     if whole and suffix in (".lab", ".mlf", ".rec"):
         rows = [(a, b, htk.first_name(text) if spaced else text, n) for a, b, text, n in rows]
-        return Entry(htk.to_phones(rows), "htk" if suffix == ".mlf" else None)
+        return Tier(htk.to_phones(rows), unit="htk" if suffix == ".mlf" else None)
     if spaced:
         rows = [(a, b, _without_score(text), n) for a, b, text, n in rows]
     if suffix == ".lab":
         rows = htk.to_phones(rows) if any("^" in row[2] for row in rows) else rows
-    return Entry(rows, None if whole else "seconds")
+    return Tier(rows, unit=None if whole else "seconds")
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -98,7 +104,7 @@ def _without_score(text: str) -> str:
     return unquote(words[0] if scored else text)
 
 
-def _transcript(lines: Lines, path: StrPath) -> Entry:
+def _transcript(lines: Lines, path: StrPath) -> Tier:
     rows: list[Row] = []
     for number, line in lines:
         if re.search(r"(?<![^\s,;])\d+\.\d+(?![^\s,;])", line):
@@ -109,7 +115,7 @@ def _transcript(lines: Lines, path: StrPath) -> Entry:
         rows += [(0.0, 0.0, word, number) for word in line.split()]
     if Path(path).suffix.lower() in (".lab", ".mlf"):
         rows = htk.to_phones(rows)
-    return Entry(rows, timed=False)
+    return Tier(rows, timed=False)
 
 
 def xlabel_body(lines: Lines) -> int | None:
@@ -124,7 +130,7 @@ def xlabel_body(lines: Lines) -> int | None:
     return 0 if len(rows) > 1 and all(rows) and len(colours) == 1 and "." in lines[1][1] else None
 
 
-def parse_xlabel(lines: Lines, body: int, path: StrPath) -> Entry:
+def _parse_xlabel(lines: Lines, body: int, path: StrPath) -> Tier:
     """Festival's and ESPS's labels, where each starts at the end of the last."""
     header = dict(words for _, line in lines[:body] if len(words := line.split()) == 2)
     rows: list[Row] = []
@@ -142,15 +148,15 @@ def parse_xlabel(lines: Lines, body: int, path: StrPath) -> Entry:
         label = label.partition(header.get("separator", " ;"))[0]
         rows.append((start, end, label, number))
         start = end
-    return Entry(rows, certain=True)
+    return Tier(rows, certain=True)
 
 
-def parse_mlf(lines: Lines, path: StrPath) -> Entries:
+def parse_mlf(content: str, path: StrPath) -> list[Tier]:
     """HTK's master label file: each recording's name in quotes, its labels, and a full stop."""
-    entries: Entries = {}
+    entries: dict[str, Tier] = {}
     name: str | None = None
     body: Lines = []
-    for number, line in lines[1:]:
+    for number, line in numbered(content)[1:]:
         text = line.strip()
         heading = re.fullmatch(r'"([^"]+)"|(\S+\.(?:lab|rec))', text)
         if name is None and heading:
@@ -165,7 +171,7 @@ def parse_mlf(lines: Lines, path: StrPath) -> Entries:
                 "Put each recording's labels in the file itself, under its name."
             )
         elif name is not None and text == ".":
-            entries[name] = parse_lines(body, path)
+            entries[name] = _parse_rows(body, path)._replace(recording=name)
             name = None
         elif name is not None and re.fullmatch(r'".+\.(?:lab|rec)"', text):
             break
@@ -176,17 +182,17 @@ def parse_mlf(lines: Lines, path: StrPath) -> Entries:
             f"{path}: the labels of {excerpt(name)} have no end, so the file may be truncated. "
             "Close each entry with a full stop on a line of its own."
         )
-    return entries
+    return list(entries.values())
 
 
-def is_ctm(lines: Lines) -> bool:
-    return any(_CTM_ROW.match(line) for _, line in lines[:3])
+def is_ctm(text: str, path: StrPath) -> bool:
+    return any(_CTM_ROW.match(line) for _, line in numbered(text[:4096])[:3])
 
 
-def parse_ctm(lines: Lines, path: StrPath) -> Entries:
+def parse_ctm(text: str, path: StrPath) -> list[Tier]:
     """Rows of `recording channel start duration label`, perhaps with a confidence."""
     groups: dict[str, list[Row]] = {}
-    for number, line in lines:
+    for number, line in numbered(text):
         cells = line.split()
         if cells[0].startswith(";;") or (cells[0] == "#" and not _CTM_ROW.match(line)):
             continue
@@ -199,4 +205,4 @@ def parse_ctm(lines: Lines, path: StrPath) -> Entries:
         row = start, round(start + length, 9) if length else start, cells[4], number
         groups.setdefault(cells[0], []).append(row)
     # The start and the duration are each rounded, commonly to 10 ms.
-    return {name: Entry(rows, slack=0.0101) for name, rows in groups.items()}
+    return [Tier(rows, recording=name, slack=0.0101) for name, rows in groups.items()]

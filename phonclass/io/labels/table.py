@@ -3,9 +3,9 @@
 import re
 
 from phonclass.errors import PhonclassError
-from phonclass.io.delimited import Table, unprotect
-from phonclass.io.labels.entry import Entries, Entry, Row
-from phonclass.io.labels.tiers import choose_tier
+from phonclass.io.delimited import find_table, unprotect
+from phonclass.io.labels.lines import find_separator, numbered, parse_lines
+from phonclass.io.labels.tier import Row, Tier
 from phonclass.io.text import StrPath, excerpt, to_time
 
 _UNIT_NAMES = {"s": "seconds", "sec": "seconds", "secs": "seconds", "seconds": "seconds"}
@@ -49,7 +49,14 @@ def names_files(names: list[str]) -> bool:
     return "file" in _columns(names)
 
 
-def parse_table(table: Table, path: StrPath, tier: str | int | None) -> Entries:
+def parse_table(text: str, path: StrPath) -> list[Tier]:
+    if not (table := find_table(text, path, is_header)):
+        if find_separator(top := numbered(text)[:1]):
+            return parse_lines(text, path)
+        raise PhonclassError(
+            f"{path}, line {top[0][0]}: no header names the columns start, end and label; "
+            f"found {excerpt(top[0][1])}. Start the table with file,start,end,label."
+        )
     columns = _columns(table.names)
     for index in columns.values():
         if table.names.count(name := table.names[index]) > 1:
@@ -58,14 +65,9 @@ def parse_table(table: Table, path: StrPath, tier: str | int | None) -> Entries:
     units = {_UNIT_NAMES.get(table.names[i].rpartition(" ")[2]) for i in (first, second)} - {None}
     if len(units) > 1:
         raise PhonclassError(f"{path}: the time columns have different units. Use one for both.")
-    rows = list(table.rows)
-    if "tier" in columns and rows:
-        tiers = list(dict.fromkeys(cells[columns["tier"]].strip() for _, cells in rows))
-        chosen = tiers[choose_tier(tiers, range(len(tiers)), tier, path)]
-        rows = [row for row in rows if row[1][columns["tier"]].strip() == chosen]
-    groups: dict[str, list[Row]] = {} if "file" in columns and rows else {"": []}
+    groups: dict[tuple[str, str], list[Row]] = {}
     whole = True
-    for line, cells in rows:
+    for line, cells in table.rows:
         start, end = to_time(cells[first], path, line), to_time(cells[second], path, line)
         if units - {"seconds"} and any(_THOUSANDS.search(cells[i]) for i in (first, second)):
             raise PhonclassError(
@@ -80,6 +82,13 @@ def parse_table(table: Table, path: StrPath, tier: str | int | None) -> Entries:
             raise PhonclassError(f"{path}, line {line}: no file is named. Name it on every row.")
         label = unprotect(cells[columns["label"]].strip())
         if label or name.casefold() not in ("total", "sum"):
-            groups.setdefault(name, []).append((start, end, label, line))
+            tier = cells[columns["tier"]].strip() if "tier" in columns else ""
+            groups.setdefault((name, tier), []).append((start, end, label, line))
     unit = next(iter(units), None if whole else "seconds")
-    return {name: Entry(group, unit, certain=bool(units)) for name, group in groups.items()}
+    # Every recording gets every tier, so that a tier has one number throughout.
+    recordings, tiers = map(dict.fromkeys, zip(*(groups or [("", "")]), strict=True))
+    return [
+        Tier(groups.get((name, tier), []), tier, name, unit=unit, certain=bool(units))
+        for name in recordings
+        for tier in tiers
+    ]

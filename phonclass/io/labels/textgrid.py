@@ -7,12 +7,10 @@ start together: an interval of zero length would silently cost the phone after i
 
 import math
 import re
-from typing import NamedTuple
 
 from phonclass.errors import PhonclassError
-from phonclass.io.labels.entry import Row
-from phonclass.io.labels.praat import BINARY_MAGIC, binary_to_text
-from phonclass.io.text import StrPath, excerpt, read_bytes, require_text, to_number
+from phonclass.io.labels.tier import Row, Tier
+from phonclass.io.text import StrPath, excerpt, to_number
 
 TEXTGRID_START = re.compile(r'(?:\s|[!#].*)*+(?:File type\s*=\s*)?"(?:ooTextFile|Praat chronolog)')
 
@@ -22,22 +20,7 @@ _TOKEN = re.compile(
 )
 
 
-class Tier(NamedTuple):
-    name: str
-    start: float
-    end: float
-    #: A point tier's rows start and end at the same time.
-    points: bool
-    rows: list[Row]
-
-
-def read_tiers(path: StrPath) -> list[Tier]:
-    data = read_bytes(path)
-    binary = data.startswith(BINARY_MAGIC)
-    return parse_tiers(binary_to_text(data, path) if binary else require_text(data, path), path)
-
-
-def parse_tiers(text: str, path: StrPath) -> list[Tier]:
+def parse_textgrid(text: str, path: StrPath) -> list[Tier]:
     start = TEXTGRID_START.match(text)
     if not start:
         raise PhonclassError(
@@ -53,11 +36,11 @@ def parse_tiers(text: str, path: StrPath) -> list[Tier]:
         raise tokens.error(f"holds a Praat {excerpt(kind)}, not a TextGrid")
     tokens.number(), tokens.number()
     if tokens.peek().startswith("<") and tokens.take() == "<absent>":
-        return []
+        raise PhonclassError(f"{path}: no interval tier. Add one in Praat, and label the phones.")
     tiers = []
     for _ in range(tokens.count()):
-        tiers.append(tier := _tier(tokens))
-        _fill(tier, tokens)
+        tier = _tier(tokens)
+        tiers.append(tier._replace(rows=_rows(tier, tokens)))
     if tokens.peek():
         tokens.take()
         raise tokens.error("there are more tiers or intervals than its sizes state")
@@ -118,22 +101,23 @@ def _tier(tokens: _Tokens) -> Tier:
     kind = tokens.string()
     if kind not in ("IntervalTier", "TextTier"):
         raise tokens.error(f"expected a tier, found {excerpt(kind)}")
-    return Tier(tokens.string(), tokens.number(), tokens.number(), kind == "TextTier", [])
+    name, axis = tokens.string(), (tokens.number(), tokens.number())
+    return Tier([], name, axis=axis, points=kind == "TextTier", certain=True, place="interval")
 
 
-def _add_row(tier: Tier, tokens: _Tokens) -> None:
+def _row(tier: Tier, tokens: _Tokens, number: int) -> Row:
     start = tokens.number()
     end = start if tier.points else tokens.number()
-    tier.rows.append((start, end, tokens.string(), len(tier.rows) + 1))
+    return start, end, tokens.string(), number
 
 
-def _fill(tier: Tier, tokens: _Tokens) -> None:
+def _rows(tier: Tier, tokens: _Tokens) -> list[Row]:
     count, width = tokens.count(), 2 if tier.points else 3
     block = tokens.items[tokens.at : tokens.at + count * width]
     if len(block) == count * width and (rows := _plain_rows(block, width)):
-        tier.rows.extend(rows)
         tokens.at += len(block)
-        return
+        return rows
+    rows = []
     # One at a time, to read unusual numbers or to find the fault.
     for done in range(count):
         if len(tokens.items) - tokens.at < width:
@@ -142,7 +126,8 @@ def _fill(tier: Tier, tokens: _Tokens) -> None:
                 f"the file ends after {done} of {count} "
                 f"{'points' if tier.points else 'intervals'} of tier {excerpt(tier.name)}"
             )
-        _add_row(tier, tokens)
+        rows.append(_row(tier, tokens, done + 1))
+    return rows
 
 
 def _plain_rows(block: list[str], width: int) -> list[Row]:
@@ -160,8 +145,9 @@ def _plain_rows(block: list[str], width: int) -> list[Row]:
 def _chronological(tokens: _Tokens) -> list[Tier]:
     tokens.number(), tokens.number()
     tiers = [_tier(tokens) for _ in range(tokens.count())]
+    rows: list[list[Row]] = [[] for _ in tiers]
     while tokens.peek():
         if not 1 <= (number := tokens.count()) <= len(tiers):
             raise tokens.error(f"there is no tier {number}")
-        _add_row(tiers[number - 1], tokens)
-    return tiers
+        rows[number - 1].append(_row(tiers[number - 1], tokens, len(rows[number - 1]) + 1))
+    return [tier._replace(rows=own) for tier, own in zip(tiers, rows, strict=True)]

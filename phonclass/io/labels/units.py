@@ -3,7 +3,7 @@
 from statistics import median
 
 from phonclass.errors import PhonclassError
-from phonclass.io.labels.entry import Entry
+from phonclass.io.labels.tier import Tier
 from phonclass.io.text import StrPath
 
 UNITS = ("seconds", "ms", "samples", "htk")
@@ -15,15 +15,15 @@ _ASK = "Give the unit with --label-unit: seconds, ms, samples, or htk for 100 ns
 
 
 def ticks_per_second(
-    entry: Entry, path: StrPath, unit: str | None, rate: int | None, duration: float | None
+    tier: Tier, path: StrPath, unit: str | None, rate: int | None, duration: float | None
 ) -> float:
     if unit is not None and unit not in UNITS:
         raise PhonclassError(f"{path}: {unit!r} is not a unit of time. {_ASK}")
     scales = {"seconds": 1.0, "ms": 1e3, "htk": 1e7}
     if rate is not None and rate > 0:
         scales["samples"] = float(rate)
-    unit = entry.unit if entry.certain else unit or entry.unit
-    unit = unit or _infer(entry, path, scales, duration)
+    unit = tier.unit if tier.certain else unit or tier.unit
+    unit = unit or _infer(tier, path, scales, duration)
     if unit not in scales:
         raise PhonclassError(
             f"{path}: the times count samples, but the audio's rate is not known. "
@@ -32,11 +32,11 @@ def ticks_per_second(
     return scales[unit]
 
 
-def _infer(entry: Entry, path: StrPath, scales: dict[str, float], duration: float | None) -> str:
-    lengths = [end - start for start, end, _, _ in entry.rows if end > start]
+def _infer(tier: Tier, path: StrPath, scales: dict[str, float], duration: float | None) -> str:
+    lengths = [end - start for start, end, _, _ in tier.rows if end > start]
     if not lengths:
         return "seconds"
-    typical, last = median(lengths), max(row[1] for row in entry.rows)
+    typical, last = median(lengths), max(row[1] for row in tier.rows)
     if duration is None:
         # One 5 ms frame in HTK's unit is seconds of samples; 4 ms or 4 samples is no phone.
         likely = ["htk"] if typical >= 50_000 else ["seconds"] if typical <= 4 else []

@@ -1,1 +1,1 @@
-"""Results, as tables and label files, written whole or not at all."""
+"""Tables of results, and files that are written whole or not at all."""

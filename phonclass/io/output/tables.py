@@ -32,18 +32,13 @@ def visible(text: str) -> str:
 
 
 class TableWriter:
-    """Writes to a text stream, which it never closes.
+    """Writes to a text stream, which it never closes."""
 
-    With `header=False` the rows can follow those of another writer, such as one in another process.
-    """
-
-    def __init__(
-        self, stream: TextIO, columns: Sequence[str], format: str = "table", header: bool = True
-    ) -> None:
+    def __init__(self, stream: TextIO, columns: Sequence[str], format: str = "table") -> None:
         if format not in TABLE_FORMATS:
             raise PhonclassError(f"{format!r} is not a table format. Use table, csv or jsonl.")
         self._stream, self._columns, self._format = stream, list(columns), format
-        self._header_due = header and format != "jsonl"
+        self._header_due = format != "jsonl"
         # What comes before each cell of a row, and after the last.
         if format == "jsonl":
             self._leads = [f", {self._text(name)}: " for name in columns]

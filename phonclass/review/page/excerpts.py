@@ -8,9 +8,7 @@ import numpy as np
 import soxr
 
 from phonclass.io import CorpusOptions, open_audio
-from phonclass.io.audio.reader import RAW_SUFFIXES
-from phonclass.io.names import AUDIO_SUFFIXES
-from phonclass.io.symbols import holds_symbols
+from phonclass.io.labels.names import is_symbols
 from phonclass.review.audit import Suspect
 from phonclass.timing import Samples
 
@@ -35,7 +33,7 @@ def read_excerpts(
     path: Path, suspects: Sequence[Suspect], options: CorpusOptions
 ) -> list[Excerpt | None]:
     """One for each suspect in the file, or None where there is no audio."""
-    if _is_symbols(path):
+    if is_symbols(path):
         return [None] * len(suspects)
     with open_audio(path, channel=options.channel, rate=options.rate) as audio:
         spans = [_span(suspect, audio.rate) for suspect in suspects]
@@ -52,13 +50,6 @@ def read_excerpts(
     return [
         _join(found, first, audio.rate) for (first, _), found in zip(spans, pieces, strict=True)
     ]
-
-
-def _is_symbols(path: Path) -> bool:
-    suffix = path.suffix.lower()
-    if suffix in AUDIO_SUFFIXES or suffix in RAW_SUFFIXES:
-        return False
-    return suffix == ".sym" or holds_symbols(path)
 
 
 def _span(suspect: Suspect, rate: int) -> tuple[int, int]:

@@ -126,6 +126,6 @@ def test_bad_arguments_and_files(cases, write, tmp_path):
 
 
 def test_importing_loads_no_decoder():
-    heavy = "{'av', 'parselmouth', 'charset_normalizer', 'rich', 'soundfile'}"
+    heavy = "{'av', 'parselmouth', 'bs4', 'rich', 'soundfile'}"
     code = f"import sys, phonclass.io; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

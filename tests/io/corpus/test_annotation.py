@@ -18,8 +18,12 @@ def annotate(write):
 
 def test_a_dropped_interval_is_not_background(annotate):
     expected = [(0.1, 0.3, "aa"), (0.6, 1, "n")], GAPS, 1, 16000
-    assert annotate(LABELS, label_map="timit39") == expected
-    assert annotate(LABELS, label_map={"ao": "aa", "q": None}) == expected
+    assert annotate(LABELS, label_map="timit39")[:4] == expected
+    assert annotate(LABELS, label_map={"ao": "aa", "q": None})[:4] == expected
+
+
+def test_intervals_remember_their_file_and_their_own_labels(annotate, tmp_path):
+    assert annotate(LABELS, label_map="timit39").origin[:3] == (tmp_path / "x.lab", "", ["ao", "n"])
 
 
 def test_no_background(annotate):

@@ -134,4 +134,4 @@ def test_symbols(write, tmp_path):
     write("x.txt", "1 2 3 4 5 6 7 8"), write("x.lab", "0 5 a\n"), write("README.txt", "Hello.")
     [found] = find_recordings([tmp_path])
     assert found.is_symbols
-    assert read_annotation(found) == ([(0, 5, "a")], [(5, 8, "")], 8, 0)
+    assert read_annotation(found)[:4] == ([(0, 5, "a")], [(5, 8, "")], 8, 0)

@@ -21,7 +21,7 @@ from phonclass.io import (
     read_labels,
     read_symbols,
 )
-from phonclass.io.labels.textgrid import read_tiers
+from phonclass.io.labels.formats import read_tiers
 from phonclass.timing import Grid, Interval
 
 seeded = settings(

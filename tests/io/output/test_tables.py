@@ -11,9 +11,9 @@ LABELS = ["", "ʃ", 'a,"b', "=", "ã", "a rather long one"]
 COLUMNS = ["time", "label", *(f"p({label})" for label in LABELS)]
 
 
-def written(columns, format, write, **options):
+def written(columns, format, write):
     stream = io.StringIO()
-    writer = TableWriter(stream, columns, format, **options)
+    writer = TableWriter(stream, columns, format)
     write(writer)
     writer.close()
     return stream.getvalue()
@@ -35,17 +35,6 @@ def test_steps_are_written_as_rows_are(steps, format):
     assert bulk.split("\n") == written(COLUMNS, format, lambda x: x.write_rows(rows)).split("\n")
 
 
-@pytest.mark.parametrize("format", TABLE_FORMATS)
-def test_parts_concatenate(steps, format):
-    def part(rows, header):
-        times, choices, values = (each[rows] for each in steps)
-        return written(
-            COLUMNS, format, lambda x: x.write_steps(times, LABELS, choices, values), header=header
-        )
-
-    assert part(slice(3), True) + part(slice(3, 99), False) == part(slice(99), True)
-
-
 def test_unusual_values_are_valid_json():
     step = np.array([-0.5]), ["a"], np.array([0]), np.array([[np.nan]])
     text = written(["time", "label", "p(a)"], "jsonl", lambda x: x.write_steps(*step))
@@ -58,7 +47,7 @@ def test_a_header_with_no_rows():
 
 def test_a_spreadsheet_sees_no_formula():
     rows = [("=", "@", "-t", "+x", "'=", "'a", -1.0, None)]
-    text = written(list("abcdefgh"), "csv", lambda x: x.write_rows(rows), header=False)
+    text = written(list("abcdefgh"), "csv", lambda x: x.write_rows(rows)).splitlines()[1]
     assert next(csv.reader([text])) == ["'=", "'@", "'-t", "'+x", "''=", "'a", "-1.000000", ""]
 
 

@@ -1,4 +1,4 @@
-"""One recording's labels as a file states them, and the checks that make intervals of them."""
+"""A tier of labels as a file of any format states it, and the checks that make intervals of it."""
 
 from collections.abc import Sequence
 from operator import itemgetter
@@ -14,8 +14,15 @@ Row = tuple[float, float, str, int]
 _FORMULA_ERRORS = frozenset({"#NAME?", "#VALUE!", "#REF!", "#ERROR!"})
 
 
-class Entry(NamedTuple):
+class Tier(NamedTuple):
     rows: Sequence[Row]
+    name: str = ""
+    #: Empty unless the file names its recordings.
+    recording: str = ""
+    #: Where its time axis starts and ends, if the file says.
+    axis: tuple[float, float] | None = None
+    #: A point tier's rows start and end at the same time.
+    points: bool = False
     #: The unit that the format usually has; None if only the numbers can tell.
     unit: str | None = "seconds"
     #: Whether the file itself settles the unit, whatever the user says of other files.
@@ -28,26 +35,22 @@ class Entry(NamedTuple):
     slack: float = TOUCHING
 
 
-#: A file's entries by the name of their recording, which is empty if the file names none.
-Entries = dict[str, Entry]
-
-
-def to_intervals(entry: Entry, path: StrPath, per_second: float) -> list[Interval]:
+def to_intervals(tier: Tier, path: StrPath, per_second: float) -> list[Interval]:
     """The labelled intervals in seconds, in order and with no overlap."""
     rows: list[Row] = []
     points: list[int] = []
-    cleaned = {text: clean_label(text) for text in set(map(itemgetter(2), entry.rows))}
-    for row in entry.rows:
+    cleaned = {text: clean_label(text) for text in set(map(itemgetter(2), tier.rows))}
+    for row in tier.rows:
         start, end, text, number = row
         label = cleaned[text]
         if end < start:
             raise PhonclassError(
-                f"{path}: {entry.place} {number} ends before it starts ({start:g} to {end:g}). "
+                f"{path}: {tier.place} {number} ends before it starts ({start:g} to {end:g}). "
                 "Correct its times."
             )
         if label in _FORMULA_ERRORS:
             raise PhonclassError(
-                f"{path}, {entry.place} {number}: a spreadsheet took the label for a formula and "
+                f"{path}, {tier.place} {number}: a spreadsheet took the label for a formula and "
                 f"left {label}. Type it again after an apostrophe."
             )
         if label and end == start:
@@ -58,7 +61,7 @@ def to_intervals(entry: Entry, path: StrPath, per_second: float) -> list[Interva
     if points:
         warn(
             f"{path}: dropped {len(points)} label(s) of zero length, the first at "
-            f"{entry.place} {points[0]}. Give a label a length to use it."
+            f"{tier.place} {points[0]}. Give a label a length to use it."
         )
     rows.sort(key=itemgetter(0))
     overlaps = []
@@ -66,9 +69,9 @@ def to_intervals(entry: Entry, path: StrPath, per_second: float) -> list[Interva
         start, end, label, number = rows[index - 1]
         following = rows[index]
         if end > following[0]:
-            if end - following[0] > entry.slack or following[0] == start:
+            if end - following[0] > tier.slack or following[0] == start:
                 overlaps.append(
-                    f"{entry.place}s {number} and {following[3]} overlap "
+                    f"{tier.place}s {number} and {following[3]} overlap "
                     f"({excerpt(label)} ends at {end:g} s, "
                     f"{excerpt(following[2])} starts at {following[0]:g} s)"
                 )
@@ -80,3 +83,10 @@ def to_intervals(entry: Entry, path: StrPath, per_second: float) -> list[Interva
             "Move the boundaries, or keep only one tier of labels in the file."
         )
     return [tuple.__new__(Interval, row[:3]) for row in rows]  # Twice as quick as calling it.
+
+
+def to_labels(tier: Tier) -> list[str]:
+    """Only the order counts here, so the unit and any overlap do not matter."""
+    rows = sorted(tier.rows, key=itemgetter(0))
+    kept = (text for start, end, text, _ in rows if not tier.timed or end != start)
+    return [label for text in kept if (label := clean_label(text))]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from phonclass.errors import PhonclassError
+from phonclass.io.labels.tier import Tier
 from phonclass.io.text import StrPath, clean_label, excerpt
 
 # Best first. Aligners put the speaker's name in front, as in "Ana - phones"; MAU is MAUS's.
@@ -13,15 +14,16 @@ _PHONE_NAMES = [
 ]
 
 
-def choose_tier(
-    names: Sequence[str], usable: Sequence[int], wanted: str | int | None, path: StrPath
-) -> int:
-    """The index of the tier to read, out of the `usable` ones, which hold intervals."""
+def choose_tier(tiers: Sequence[Tier], wanted: str | int | None, path: StrPath) -> Tier:
+    """Of one recording's tiers. A format without tiers has no name to ask for."""
+    if len(tiers) == 1 and not (tiers[0].name or tiers[0].axis):
+        return tiers[0]
+    usable = [index for index, tier in enumerate(tiers) if not tier.points]
     if not usable:
         raise PhonclassError(
             f"{path}: no interval tier. Label the phones as intervals, not as points."
         )
-    names = [clean_label(name) for name in names]
+    names = [clean_label(tier.name) for tier in tiers]
     if wanted is None:
         ranked = ([i for i in usable if like.search(names[i])] for like in _PHONE_NAMES)
         found = next(filter(None, ranked), list(usable))
@@ -38,7 +40,7 @@ def choose_tier(
             else f"there is no interval tier {excerpt(name)}"
         )
     if len(found) == 1:
-        return found[0]
+        return tiers[found[0]]
     choices = ", ".join(f"{i + 1} {excerpt(names[i])}" for i in usable[:20])
     raise PhonclassError(
         f"{path}: {cause}. Choose one with --tier, by name or by number: {choices}."

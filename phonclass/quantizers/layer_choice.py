@@ -1,6 +1,5 @@
 """Choose a pretrained encoder's layer, on a few minutes of the training data."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -8,15 +7,14 @@ import numpy as np
 from phonclass.errors import PhonclassError
 from phonclass.quantizers import mel
 from phonclass.quantizers.affine import Frames
-from phonclass.quantizers.base import Stream
+from phonclass.quantizers.base import Opener, Stream, TrainingAudio
 from phonclass.quantizers.discriminant import Discriminant
-from phonclass.quantizers.encoder import Encoder
-from phonclass.quantizers.pretrained import EncoderFrontEnd, Windowed, window_key
-from phonclass.quantizers.spectral import FrontEnd
-from phonclass.runtime.threads import Progress, limit_jobs, threads
+from phonclass.quantizers.encoder_frames import EncoderFrontEnd, Windowed, window_key
+from phonclass.quantizers.encoders.weights import open_encoder
+from phonclass.quantizers.mel import MelFrontEnd
+from phonclass.runtime.threads import limit_jobs, threads
 from phonclass.settings import DEFAULT_ENCODER, Settings
 from phonclass.timing import Ints, Samples
-from phonclass.training.preparation import Opener
 
 #: About three minutes are tried, from at most this many recordings, spread over the corpus.
 _STEPS, _RECORDINGS = 18_000, 400
@@ -24,15 +22,11 @@ _LEAST_INTERVALS = 40
 _ALIKE = 0.003
 
 
-def with_encoder(
-    mel_front: FrontEnd,
-    settings: Settings,
-    sounds: Sequence[Opener],
-    jobs: int | None,
-    progress: Progress,
-) -> EncoderFrontEnd:
+def with_encoder(front: MelFrontEnd, settings: Settings, audio: TrainingAudio) -> EncoderFrontEnd:
     """The front end keeps what was encoded here, so that no audio is encoded twice."""
-    encoder = Encoder(settings.encoder or DEFAULT_ENCODER, settings.device, settings.layer)
+    _, sounds, jobs, progress = audio
+    name = settings.encoder or DEFAULT_ENCODER
+    encoder, identity = open_encoder(name, settings.device, settings.layer)
     encoded: dict[bytes, Frames] = {}
 
     def encode(samples: Samples) -> Frames:
@@ -46,8 +40,8 @@ def with_encoder(
         # same blocks whatever else is running, and so the same intervals are used.
         with suppress(PhonclassError), opener() as sound, limit_jobs(1):
             spans = mel.GRID.spans(sound.intervals, 2**62)
-            stream = Stream(Windowed(encode, encoder.depth * encoder.width), sound.rate, mel.RATE)
-            for rows in stream.run(sound.blocks):
+            stage = Windowed(encoder, encode, encoder.depth * encoder.width)
+            for rows in Stream(stage, sound.rate, mel.RATE).run(sound.blocks):
                 for index in np.flatnonzero(
                     (spans[:, 0] >= done) & (spans[:, 1] <= done + len(rows))
                 ):
@@ -79,8 +73,8 @@ def with_encoder(
                 layer = _best_layer(np.array([mean for _, mean in found]), phones)
     encoder.truncate(layer)
     kept = {key: layers[layer - 1].copy() for key, layers in encoded.items()}
-    own = encoder.identity, layer, encoder.width, settings.device
-    return EncoderFrontEnd(mel_front.band, mel_front.filters, *own, loaded=[encoder], encoded=kept)
+    own = identity, layer, encoder.width, settings.device
+    return EncoderFrontEnd(front.band, front.filters, *own, loaded=[encoder], encoded=kept)
 
 
 def _best_layer(means: Frames, phones: Ints) -> int:

@@ -2,19 +2,13 @@
 
 import re
 import unicodedata
+from pathlib import Path
 
-from phonclass.io.symbols import SYMBOL_SUFFIXES
+from phonclass.io.audio.reader import AUDIO_SUFFIXES, RAW_SUFFIXES
+from phonclass.io.labels.formats import BY_SUFFIX
+from phonclass.io.symbols import SYMBOL_SUFFIXES, holds_symbols
 
-AUDIO_SUFFIXES = frozenset(
-    {".wav", ".wave", ".rf64", ".w64", ".flac", ".ogg", ".oga", ".opus", ".aif", ".aiff", ".aifc"}
-    | {".sph", ".nist", ".mp3", ".m4a", ".mp4", ".aac", ".webm", ".au", ".caf", ".g722"}
-)
-#: Where a recording has several label files, the earliest here is used.
-LABEL_SUFFIXES = (
-    *(".textgrid", ".phn", ".lab", ".rec", ".segs", ".mlf", ".ctm"),
-    *(".tsv", ".csv", ".jsonl", ".txt"),
-)
-_KNOWN_SUFFIXES = {*AUDIO_SUFFIXES, *LABEL_SUFFIXES, *SYMBOL_SUFFIXES, ".raw", ".pcm", ".mfc"}
+_KNOWN_SUFFIXES = {*AUDIO_SUFFIXES, *BY_SUFFIX, *SYMBOL_SUFFIXES, ".raw", ".pcm", ".mfc"}
 
 #: Folders that are named for the kind of file in them, not for a speaker or a class.
 AUDIO_FOLDER = re.compile(
@@ -48,3 +42,10 @@ def shared_ending(one: tuple[str, ...], other: tuple[str, ...]) -> int:
     """How many parts two names have in common, counted from the stem."""
     pairs = enumerate(zip(reversed(one), reversed(other), strict=False))
     return next((count for count, (a, b) in pairs if a != b), min(len(one), len(other)))
+
+
+def is_symbols(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    other = suffix in (*AUDIO_SUFFIXES, *RAW_SUFFIXES, *BY_SUFFIX) and suffix not in SYMBOL_SUFFIXES
+    # Looking into a pipe would use up its start.
+    return suffix == ".sym" or (not other and path.is_file() and holds_symbols(path))

@@ -1,0 +1,31 @@
+from .errors import PhonclassError as PhonclassError
+from .errors import PhonclassWarning as PhonclassWarning
+from .estimator import PhoneClassifier as PhoneClassifier
+from .evaluation.cross_validation import cross_validate as cross_validate
+from .evaluation.scores import Evaluation as Evaluation
+from .evaluation.scores import evaluate as evaluate
+from .hmm.bank import Bank as Bank
+from .hmm.bank import PhoneHMM as PhoneHMM
+from .hmm.hmmlearn_bridge import DiscreteHMM as DiscreteHMM
+from .hmm.tracker import Tracker as Tracker
+from .io import read_audio as read_audio
+from .io import read_labels as read_labels
+from .io import read_symbols as read_symbols
+from .io import read_transcript as read_transcript
+from .model.model import Model as Model
+from .model.model import load as load
+from .model.results import Answer as Answer
+from .model.results import Classification as Classification
+from .model.results import Posteriors as Posteriors
+from .model.results import Segment as Segment
+from .plotting import plot as plot
+from .quantizers.waveform import WaveformQuantizer as WaveformQuantizer
+from .review.audit import Suspect as Suspect
+from .review.audit import audit as audit
+from .runtime.threads import limit_jobs as limit_jobs
+from .settings import Settings as Settings
+from .timing import Interval as Interval
+from .timing import Steps as Steps
+from .training.trainer import train as train
+
+__version__: str

@@ -1,0 +1,77 @@
+"""Tiers as the text that Praat, HTK, Kaldi and Audacity open. `name` is the recording's."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from phonclass.errors import PhonclassError
+from phonclass.io.labels import htk
+from phonclass.io.labels.tier import Row, Tier
+from phonclass.io.text import excerpt
+from phonclass.timing import TOUCHING
+
+
+def write_lab(tiers: Sequence[Tier], name: str) -> str:
+    rows = tiers[0].rows
+    return "".join(f"{round(a * 1e7)} {round(b * 1e7)} {htk.escape(x)}\n" for a, b, x, _ in rows)
+
+
+def write_ctm(tiers: Sequence[Tier], name: str) -> str:
+    # A line that starts with two semicolons is a comment.
+    utterance, rows = re.sub(r"\s|^;(?=;)", "_", name) or "_", tiers[0].rows
+    return "".join(
+        f"{utterance} 1 {a:z.6f} {round(b, 6) - round(a, 6):.6f} {x}\n" for a, b, x, _ in rows
+    )
+
+
+def write_audacity(tiers: Sequence[Tier], name: str) -> str:
+    return "".join(f"{a:z.6f}\t{b:z.6f}\t{x}\n" for a, b, x, _ in tiers[0].rows)
+
+
+def write_textgrid(tiers: Sequence[Tier], name: str) -> str:
+    times = [time for tier in tiers for time in tier.axis or ()]
+    times += [time for tier in tiers for row in tier.rows for time in row[:2]]
+    start, end = _round(min(times)), _round(max(times))
+    lines = ['File type = "ooTextFile"', 'Object class = "TextGrid"', ""]
+    lines += [f"xmin = {start} ", f"xmax = {end} ", "tiers? <exists> ", f"size = {len(tiers)} "]
+    lines.append("item []: ")
+    for number, tier in enumerate(tiers, 1):
+        rows = tier.rows if tier.points else list(_tiled(tier, start, end, name))
+        kind, item = ("TextTier", "points") if tier.points else ("IntervalTier", "intervals")
+        lines += [f"    item [{number}]:", f'        class = "{kind}" ']
+        lines += [f"        name = {_quote(tier.name)} ", f"        xmin = {start} "]
+        lines += [f"        xmax = {end} ", f"        {item}: size = {len(rows)} "]
+        for index, (first, last, label, _) in enumerate(rows, 1):
+            if tier.points:
+                fields = [f"number = {first}", f"mark = {_quote(label)}"]
+            else:
+                fields = [f"xmin = {first}", f"xmax = {last}", f"text = {_quote(label)}"]
+            lines += [f"        {item} [{index}]:", *(f"            {x} " for x in fields)]
+    return "\n".join(lines) + "\n"
+
+
+def _tiled(tier: Tier, start: float, end: float, name: str) -> Iterator[Row]:
+    """Praat needs a tier's intervals to meet exactly, and to cover the whole grid."""
+    reached = start
+    for first, last, label, _ in sorted(tier.rows):
+        first, last = _round(first), _round(last)
+        if first < reached - TOUCHING and label:
+            raise PhonclassError(
+                f"{name}: intervals of tier {excerpt(tier.name)} overlap at {first:g} s, which a "
+                "TextGrid cannot hold. Correct them, or use --format csv."
+            )
+        if last > max(first, reached):
+            if first > reached:
+                yield reached, first, "", 0
+            yield max(first, reached), last, label, 0
+            reached = last
+    if reached < end or reached == start:
+        yield reached, end, "", 0
+
+
+def _round(time: float) -> float:
+    """Arithmetic leaves 0.30000000000000004, which would make a sliver of an interval."""
+    return round(float(time), 12) + 0.0
+
+
+def _quote(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'

@@ -1,0 +1,1 @@
+"""Pretrained speech encoders. torch is imported only here, and only when one is opened."""
