@@ -1,9 +1,10 @@
 """What phonclass raises, warns of and refuses."""
 
 import warnings
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from numbers import Real
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -44,6 +45,26 @@ def collected_warnings() -> Iterator[list[str]]:
         _collected.reset(token)
 
 
+@contextmanager
+def grouped_warnings() -> Iterator[None]:
+    """Hold the warnings back, and then give just one for all the files that drew the same."""
+    try:
+        with collected_warnings() as messages:
+            yield
+    finally:
+        for message in grouped(messages):
+            warn(message)
+
+
+def grouped(messages: Iterable[str]) -> Iterator[str]:
+    files: dict[str, dict[str, None]] = {}
+    for message in messages:
+        file, colon, rest = message.partition(": ")
+        files.setdefault(colon + rest or message, {})[file if colon else ""] = None
+    for text, (first, *others) in files.items():
+        yield f"{first} and {len(others):,} more file(s){text}" if others else first + text
+
+
 def with_warnings(work: Callable[..., Result], *arguments: Any) -> tuple[Result, list[str]]:
     """For work on another thread, process or machine, whose warnings the caller repeats."""
     with collected_warnings() as messages:
@@ -68,5 +89,12 @@ def _naming(path: object, message: str) -> str:
 
 
 def check_choice(what: str, value: object, choices: Collection[str]) -> None:
-    if value not in choices:
+    if not isinstance(value, str) or value not in choices:
         raise PhonclassError(f"There is no {what} {value!r}. Choose from: {', '.join(choices)}.")
+
+
+def check_numbers(**values: object) -> None:
+    """Each is a number or None."""
+    for name, value in values.items():
+        if value is not None and not isinstance(value, Real):
+            raise PhonclassError(f"{name} must be a number, not {value!r:.60}.")

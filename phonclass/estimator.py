@@ -10,10 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from phonclass.errors import PhonclassError
 from phonclass.io import clean_label
-from phonclass.quantizers.base import LabelledAudio, check_rate, checked_samples
+from phonclass.quantizers.base import LabelledAudio
+from phonclass.quantizers.samples import checked_rate, checked_samples
 from phonclass.runtime.threads import no_progress
 from phonclass.settings import Method, QuantizerName, Settings, Topology
-from phonclass.timing import Floats, Interval
+from phonclass.timing import Floats, Interval, as_array
 from phonclass.training.preparation import prepare_clips
 from phonclass.training.trainer import train_prepared
 
@@ -47,14 +48,12 @@ class PhoneClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.lookahead, self.encoder, self.seed, self.jobs = lookahead, encoder, seed, jobs
 
     def fit(self, X: Sequence[ArrayLike], y: ArrayLike) -> Self:
-        check_rate(self.sample_rate)
-        samples, labels = [checked_samples(clip) for clip in X], np.asarray(y)
+        rate = checked_rate(self.sample_rate)
+        samples, labels = [checked_samples(clip) for clip in X], as_array(y, "Labels")
         if not samples or labels.shape != (len(samples),) or not all(map(_phone, labels)):
             raise PhonclassError("Give at least one clip, and for each a label that is not empty.")
         clips = [
-            LabelledAudio(
-                [clip], self.sample_rate, [Interval(0, len(clip) / self.sample_rate, _phone(label))]
-            )
+            LabelledAudio([clip], rate, [Interval(0, len(clip) / rate, _phone(label))])
             for clip, label in zip(samples, labels, strict=True)
         ]
         if len(set(map(_phone, labels))) < len(set(labels.tolist())):

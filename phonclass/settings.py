@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import isfinite
 from typing import Literal, get_args
 
-from phonclass.errors import MAX_STATES, PhonclassError, check_choice
+from phonclass.errors import MAX_STATES, PhonclassError, check_choice, check_numbers
 
 QuantizerName = Literal["spectral", "waveform", "pretrained", "symbols"]
 Topology = Literal["ergodic", "left-to-right"]
@@ -71,6 +71,8 @@ class Settings:
         ):
             if (value := getattr(self, name)) is not None:
                 check_choice(name, value, get_args(choices))
+        numbers = "smoothing iterations restarts seed lookahead sample_rate subsample levels layer"
+        check_numbers(**{name: getattr(self, name) for name in numbers.split()})
         counts = self.states.values() if isinstance(self.states, Mapping) else [self.states]
         if any(count is not None and count not in range(1, MAX_STATES + 1) for count in counts):
             raise PhonclassError(f"A phone can have 1 to {MAX_STATES} states; got {self.states}.")

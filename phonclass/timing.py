@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+from phonclass.errors import PhonclassError
 
 Floats = NDArray[np.float64]
 Samples = NDArray[np.float32]
@@ -14,6 +16,8 @@ _Step = TypeVar("_Step", float, Floats)
 
 #: The label of the class that learns the stretches which nobody labelled.
 BACKGROUND = ""
+
+_SILENCES = {"sil", "silence", "pau", "pause", "sp", "h#", "#", "_", "*", "<p:>", "<p>", "<sil>"}
 
 #: Intervals that are closer than this touch: label files round their times.
 TOUCHING = 1e-3
@@ -78,6 +82,18 @@ class Steps(NamedTuple):
         """The steps from `first` up to `end`, at the same times."""
         duration = self.duration if end == len(self.symbols) else self.grid.edge(end)
         return Steps(self.symbols[first:end], self.grid.from_step(first), duration)
+
+
+def as_array(values: ArrayLike, what: str) -> NDArray[Any]:
+    try:
+        return np.asarray(values)
+    except (ValueError, TypeError, OverflowError):
+        raise PhonclassError(f"{what} must be numbers in rows of one length.") from None
+
+
+def is_silence(label: str) -> bool:
+    """Whether it is the background, or one of the usual names for silence."""
+    return label == BACKGROUND or label.lower() in _SILENCES
 
 
 def runs(intervals: Sequence[Interval], gap: float) -> list[slice]:

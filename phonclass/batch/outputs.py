@@ -1,14 +1,17 @@
 """Write a batch's results: to one stream, or to a folder with a file for each recording."""
 
 from collections import deque
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from io import StringIO
 from pathlib import Path
 from typing import TextIO
 
 from phonclass import io
-from phonclass.batch.resume import Journal, job_digest
+from phonclass.batch.resume import job_digest, sources_of
 from phonclass.batch.runner import Job, Outcome, Pool
 from phonclass.io import Recording, TableWriter
+from phonclass.io.output.journal import Journal
 
 
 def to_stream(
@@ -23,52 +26,70 @@ def to_stream(
             yield outcome
 
 
+@contextmanager
+def guarded(path: Path | None, format: str, overwrite: bool) -> Iterator[None]:
+    """Around the writing of one file of results, which must not replace somebody's work.
+
+    A table that phonclass never wrote is replaced, as any program's output would replace it.
+    """
+    if path is None or (path.exists() and not path.is_file()) or path.is_relative_to("/dev"):
+        yield
+        return
+    journal = Journal(path.parent, overwrite)
+    if format not in io.TABLE_FORMATS or journal.knows(path):
+        journal.refuse_to_replace(path)
+    yield
+    journal.add(path)
+
+
 class ResultFolder:
     """Finds the recordings, and refuses at once to overwrite one, its labels, or `also_read`."""
 
     def __init__(
         self,
-        folder: Path,
         job: Job,
-        model_path: Path,
         inputs: Sequence[Path],
-        also_read: Path | None,
+        model_path: Path,
+        also_read: Sequence[Path | None],
+        overwrite: bool,
     ) -> None:
-        self._folder, self._job = folder, job
-        self._journal = Journal(folder, job_digest(job, model_path))
+        self._job, self._digest = job, job_digest(job, model_path)
+        self._journal = Journal(job.folder, overwrite)
         self.recordings = job.find_recordings(inputs, self._is_result)
         paths = map(self._path, self.recordings)
-        io.protect_corpus(paths, inputs, job.options, [model_path, also_read], self._is_result)
+        io.protect_corpus(paths, inputs, job.options, [model_path, *also_read], self._is_result)
 
     def write(self, pool: Pool, resume: bool) -> Generator[Outcome]:
         """Each file is written whole or not at all."""
-        journal, stamps, waiting = self._journal, deque[str](), []
+        journal, sources, waiting = self._journal, deque[str](), []
         for each in self.recordings:
-            if resume and journal.has(journal.stamp(each), self._path(each)):
+            if resume and journal.is_current(self._path(each), sources_of(each, self._digest)):
                 yield Outcome(each, resumed=True)
             else:
                 waiting.append(each)
 
-        def stamped(recording: Recording) -> Recording:
+        def noted(recording: Recording) -> Recording:
             # Before the work, so that an input which changes meanwhile is not passed for done.
-            stamps.append(journal.stamp(recording))
+            sources.append(sources_of(recording, self._digest))
             return recording
 
-        with pool(self._job) as run:
-            for outcome in run(map(stamped, waiting)):
-                stamp, path = stamps.popleft(), self._path(outcome.recording)
-                if outcome.error is None:
-                    with io.atomic_write(path) as file:
-                        _write(outcome, file, _table(self._job, file))
-                    journal.add(stamp, path)
-                yield outcome
+        try:
+            with pool(self._job) as run:
+                for outcome in run(map(noted, waiting)):
+                    own, text = sources.popleft(), StringIO()
+                    if outcome.error is None:
+                        _write(outcome, text, _table(self._job, text))
+                        journal.write(self._path(outcome.recording), text.getvalue(), own)
+                    yield outcome
+        finally:
+            journal.report()
 
     def _path(self, recording: Recording) -> Path:
-        return recording.output_path(self._folder, self._job.format)
+        return recording.output_path(self._job.folder, self._job.format)
 
     def _is_result(self, path: Path) -> bool:
         """Results in a folder such as `textgrids/` must not pass for the user's labels."""
-        return path.suffix == io.SUFFIXES[self._job.format] and self._journal.wrote(path)
+        return path.suffix == io.SUFFIXES[self._job.format] and self._journal.knows(path)
 
 
 def _table(job: Job, stream: TextIO) -> TableWriter | None:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from phonclass.batch.tasks import Align, Task
 from phonclass.errors import PhonclassError
-from phonclass.io import TABLE_FORMATS, CorpusOptions, Recording, find_recordings, format_intervals
+from phonclass.io import TABLE_FORMATS, CorpusOptions, Recording, find_recordings
+from phonclass.io.corpus.result_files import format_result
 from phonclass.io.output.tables import Cell
 from phonclass.model.model import Model
 from phonclass.runtime.processes import processes
@@ -35,6 +36,9 @@ class Job:
     format: str
     #: Whether a TextGrid carries the input's own tiers too.
     keep_tiers: bool = False
+    #: Where the results go, and whether each recording gets a file in a tree under it.
+    folder: Path = Path()
+    file_each: bool = False
     #: Where relative paths start, for a worker whose own folder is another.
     base: Path = Path()
 
@@ -61,12 +65,17 @@ class Job:
         if self.format in TABLE_FORMATS:
             name = str(recording.path)
             return [(name, *row) for row in found.rows]
-        return format_intervals(
+        folder = self.base / self.folder
+        if self.file_each:
+            folder = recording.output_path(folder, self.format).parent
+        return format_result(
             self.format,
-            found.intervals,
-            name=recording.name,
-            duration=found.duration,
-            beside=labels if self.keep_tiers else None,
+            located,
+            found.tiers,
+            found.duration,
+            channel=found.channel,
+            keep_tiers=self.keep_tiers,
+            folder=folder,
         )
 
 

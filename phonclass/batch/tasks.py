@@ -1,24 +1,27 @@
 """What the batch commands do to one recording."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from math import isnan
 from typing import NamedTuple, Protocol
 
 from phonclass.errors import PhonclassError, about
 from phonclass.io import CorpusOptions, Recording, read_annotation, read_phones
 from phonclass.io.output.tables import Cell
-from phonclass.model.inputs import read_steps, read_steps_and_rate
+from phonclass.model.inputs import Quantized, read_steps
 from phonclass.model.model import Model, PriorChoice
 from phonclass.model.results import Segment
 from phonclass.settings import Engine
 from phonclass.timing import Interval
 
+TIER = "phonclass"
+
 
 class TaskResult(NamedTuple):
     rows: Sequence[Sequence[Cell]]  #: without the column `file`
-    intervals: Sequence[Interval]
+    tiers: Mapping[str, Sequence[Interval]]
     duration: float
+    channel: int | None
 
 
 class Task(Protocol):
@@ -50,10 +53,11 @@ class Classify:
 
     def __call__(self, model: Model, recording: Recording, options: CorpusOptions) -> TaskResult:
         stretch = self.start is not None or self.end is not None
-        steps, rate = read_steps_and_rate(model, recording, options, self.end)
+        steps, rate, channel = read_steps(model, recording, options, self.end)
         intervals = None
         if (recording.labelled or recording.fault) and not stretch:
             intervals = read_annotation(recording, options, (rate, steps.duration)).intervals
+            intervals = model.decoder.in_own_labels(intervals)
         if stretch:
             if (self.start or 0.0) >= steps.duration:
                 raise PhonclassError(
@@ -79,7 +83,7 @@ class Classify:
         ):
             row.append(None if isnan(time) else float(time))
         found = [Interval(each.start, each.end, each.label) for each in answers]
-        return TaskResult(rows, found, steps.duration)
+        return TaskResult(rows, {TIER: found}, steps.duration, channel)
 
 
 @dataclass(frozen=True)
@@ -87,9 +91,11 @@ class FindSegments:
     columns = Segment._fields
 
     def __call__(self, model: Model, recording: Recording, options: CorpusOptions) -> TaskResult:
-        steps = read_steps(model, recording, options)
+        # Labels play no part, unless a tier is named for the sake of its speaker's channel.
+        source = recording if options.tier else replace(recording, label_path=None)
+        audio = read_steps(model, source, options)
         with about(recording.path):
-            return _segment_result(model.segment(steps), steps.duration)
+            return _segment_result(model.segment(audio.steps), audio)
 
 
 @dataclass(frozen=True)
@@ -102,10 +108,11 @@ class Align:
 
     def __call__(self, model: Model, recording: Recording, options: CorpusOptions) -> TaskResult:
         phones = read_phones(recording, options) if self.phones is None else self.phones
-        steps = read_steps(model, recording, options)
+        audio = read_steps(model, recording, options)
         with about(recording.path):
-            return _segment_result(model.align(steps, phones=phones), steps.duration)
+            return _segment_result(model.align(audio.steps, phones=phones), audio)
 
 
-def _segment_result(segments: Sequence[Segment], duration: float) -> TaskResult:
-    return TaskResult(segments, [Interval(*each[:3]) for each in segments], duration)
+def _segment_result(segments: Sequence[Segment], audio: Quantized) -> TaskResult:
+    tiers = {TIER: [Interval(*each[:3]) for each in segments]}
+    return TaskResult(segments, tiers, audio.steps.duration, audio.channel)

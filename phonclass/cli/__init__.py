@@ -73,4 +73,5 @@ def main() -> None:
     # torch would keep its kernels for a thousand lengths of audio, which take a gigabyte.
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "64")
-    app(prog_name="phonclass")
+    # On Windows typer would expand every pattern, those of --include too; see `command.py`.
+    app(prog_name="phonclass", windows_expand_args=False)

@@ -49,5 +49,5 @@ def align(
     string = None
     if given is not None:
         string = tuple(filter(None, map_labels(given, reading.label_map)))
-        model.bank.indices(string)  # An unknown phone is one error, not one for each file.
+        model.own_phones(string)  # An unknown phone is one error, not one for each file.
     run_batch(model_path, model, Align(string), inputs, reading, batching, transcript)

@@ -12,16 +12,17 @@ import typer
 from typer import Option
 
 from phonclass.cli import terminal
-from phonclass.cli.options import FORMAT_HELP, Jobs, Reading, SkipBad
+from phonclass.cli.options import FORMAT_HELP, Jobs, Overwrite, Reading, SkipBad
 from phonclass.cli.output import check_folder, check_outputs, chosen_format, implied_format, opened
+from phonclass.errors import grouped_warnings
 
 if TYPE_CHECKING:
     from phonclass.batch.runner import Outcome, Pool
     from phonclass.batch.tasks import Task
     from phonclass.model.model import Model
 
-Format = Literal["table", "csv", "jsonl", "textgrid", "lab", "ctm", "audacity"]
-_ONE_RECORDING_EACH = ("textgrid", "lab", "audacity")
+Format = Literal["table", "csv", "jsonl", "textgrid", "eaf", "lab", "ctm", "audacity"]
+_ONE_RECORDING_EACH = ("textgrid", "eaf", "lab", "audacity")
 
 
 @dataclass
@@ -33,8 +34,9 @@ class Batching:
     ] = None
     format: Annotated[Format | None, Option(help=FORMAT_HELP)] = None
     keep_tiers: Annotated[
-        bool, Option("--keep-tiers", help="Put the input TextGrid's tiers beside the new one.")
+        bool, Option("--keep-tiers", help="Put the input's own tiers before the new ones.")
     ] = False
+    overwrite: Overwrite = False
     skip_bad: SkipBad = False
     resume: Annotated[
         bool, Option("--resume", help="Skip files in the output folder that are up to date.")
@@ -52,21 +54,23 @@ def run_batch(
     inputs: list[Path],
     reading: Reading,
     batching: Batching,
-    also_read: Path | None = None,
+    *also_read: Path | None,
 ) -> None:
     from phonclass import io
     from phonclass.batch import outputs, runner
+    from phonclass.io.labels.formats import FORMATS
 
     output = None if batching.output in (None, "-") else Path(str(batching.output))
     format = chosen_format(batching.format, output, get_args(Format))
-    if batching.keep_tiers and format != "textgrid":
-        raise typer.BadParameter("it needs --format textgrid.", param_hint="--keep-tiers")
+    if batching.keep_tiers and not FORMATS.get(format, FORMATS["table"]).has_tiers:
+        raise typer.BadParameter("it needs --format textgrid or eaf.", param_hint="--keep-tiers")
     folder = output if output and _is_folder(output, format, inputs, batching) else None
     if batching.resume and folder is None:
         raise typer.BadParameter("--resume needs a folder/ to look in.", param_hint="-o")
     options = reading.options()
     io.load_label_map(options.label_map)  # A bad one is one error, not one for each file.
-    job = runner.Job(model, task, options, format, batching.keep_tiers)
+    place = folder or (output.parent if output else Path())
+    job = runner.Job(model, task, options, format, batching.keep_tiers, place, bool(folder))
     pool = _pool(inputs, batching)
 
     if folder is None:
@@ -75,13 +79,13 @@ def run_batch(
             raise typer.BadParameter(
                 f"name a folder/, since a {format} file holds one recording.", param_hint="-o"
             )
-        check_outputs([output], inputs, reading, model_path, also_read)
-        with opened(output) as stream:
+        check_outputs([output], inputs, reading, model_path, *also_read)
+        with outputs.guarded(output, format, batching.overwrite), opened(output) as stream:
             outcomes = outputs.to_stream(job, recordings, pool, stream)
             failures = _follow(outcomes, len(recordings), batching.skip_bad, not stream.isatty())
     else:
         check_folder(folder)
-        results = outputs.ResultFolder(folder, job, model_path, inputs, also_read)
+        results = outputs.ResultFolder(job, inputs, model_path, also_read, batching.overwrite)
         recordings, outcomes = results.recordings, results.write(pool, batching.resume)
         failures = _follow(outcomes, len(recordings), batching.skip_bad, show_bar=True)
     if failures and batching.skip_bad:
@@ -117,7 +121,8 @@ def _pool(inputs: list[Path], batching: Batching) -> "Pool":
 def _follow(outcomes: "Generator[Outcome]", count: int, skip_bad: bool, show_bar: bool) -> int:
     """Report each failure as it comes, and count them. If all fail, there is no result to keep."""
     failures = resumed = 0
-    with terminal.progress_bar(show_bar and count > 1) as progress, closing(outcomes):
+    bar = terminal.progress_bar(show_bar and count > 1)
+    with grouped_warnings(), bar as progress, closing(outcomes):
         for outcome in outcomes:
             progress("Working", 1 / count)
             resumed += outcome.resumed

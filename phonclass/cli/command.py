@@ -1,11 +1,14 @@
 """What every subcommand shares: groups of options, and how it ends."""
 
+import errno
+import glob
 import inspect
 import os
 import sys
 from collections.abc import Callable
 from dataclasses import is_dataclass
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
 import typer
@@ -30,6 +33,8 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     def command(quiet: bool, **given: Any) -> None:
         with terminal.session(quiet):
             try:
+                for name, value in given.items() if sys.platform == "win32" else ():
+                    given[name] = _expanded(value)
                 for name, members in groups.items():
                     given[name] = own[name].annotation(
                         **{each: given.pop(each) for each in members}
@@ -43,7 +48,9 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
             except OSError as error:
                 # Python would try once more at exit, and complain again.
                 os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-                if isinstance(error, BrokenPipeError):
+                # Windows calls writing to a closed pipe an invalid argument.
+                closed = sys.platform == "win32" and error.errno == errno.EINVAL
+                if isinstance(error, BrokenPipeError) or (closed and not error.filename):
                     raise typer.Exit(141) from None
                 terminal.fail(f"{error.filename or 'The output'}: {error.strerror or error}.")
 
@@ -52,3 +59,16 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     command.__signature__ = inspect.Signature([each.replace(kind=_KEYWORD) for each in flat])  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in flat}
     return command
+
+
+def _expanded(value: Any) -> Any:
+    """Windows shells leave `~` and `*.wav` to the program."""
+    if isinstance(value, Path):
+        return value.expanduser()
+    if not (isinstance(value, list) and all(isinstance(each, Path) for each in value)):
+        return value
+    paths = []
+    for path in map(Path.expanduser, value):
+        found = [] if path.exists() else sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
+        paths += [Path(each) for each in found] or [path]
+    return paths

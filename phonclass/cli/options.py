@@ -46,6 +46,9 @@ Jobs = Annotated[
     int | None, Option("-j", "--jobs", min=1, metavar="N", help="Cores to use; all unless given.")
 ]
 SkipBad = Annotated[bool, Option("--skip-bad", help="Go on without bad files, and count them.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace results that were edited, and others' files too.")
+]
 NoContext = Annotated[
     bool, Option("--no-context", help="Judge each interval alone, without its neighbours.")
 ]
@@ -109,9 +112,7 @@ class Loading:
 class AudioReading:
     channel: Annotated[
         int | None,
-        Option(
-            min=1, metavar="N", help="The channel to use, from 1. All are averaged unless given."
-        ),
+        Option(min=1, metavar="N", help="The channel, from 1. Else the tier's speaker's, or all."),
     ] = None
     rate: Annotated[
         int | None, Option(min=1, metavar="HZ", help="The rate of raw 16-bit audio with no header.")
@@ -140,9 +141,11 @@ class FileReading(AudioReading):
 @dataclass
 class Reading(FileReading):
     tier: Annotated[
-        str | None,
+        list[str] | None,
         Option(
-            metavar="NAME", help="A TextGrid tier's name, or its number from 1. [default: phones]"
+            metavar="NAME",
+            help="A tier's name, or its number from 1. Repeat it for an order of preference. "
+            "[default: phones]",
         ),
     ] = None
     labels: Annotated[

@@ -11,7 +11,7 @@ import typer
 from phonclass.cli.options import AudioReading
 
 #: The formats that a suffix of the same name implies.
-_NAMED = ("csv", "jsonl", "json", "textgrid", "lab", "ctm", "html")
+_NAMED = ("csv", "jsonl", "json", "textgrid", "eaf", "lab", "ctm", "html")
 _BY_SUFFIX = {f".{name}": name for name in _NAMED} | {".htm": "html"}
 
 
@@ -56,7 +56,7 @@ def check_folder(folder: Path) -> None:
         raise PhonclassError(
             f"{folder}: is a file, but each recording needs its own. Name a folder."
         )
-    check_writable(folder / "...")
+    check_writable(folder / ".phonclass-probe")
 
 
 @contextmanager

@@ -37,7 +37,8 @@ def plot(
     """
     options.check_stretch(start, end)
     from phonclass import io, plotting
-    from phonclass.model.inputs import read_steps_and_rate
+    from phonclass.io.corpus.channels import open_recording
+    from phonclass.model.inputs import read_steps
     from phonclass.model.model import Signal
     from phonclass.runtime.threads import limit_jobs
 
@@ -47,7 +48,6 @@ def plot(
     model = loading.load(model_path)
     (recording,) = io.find_recordings(audio, corpus := reading.options())
     check_outputs([output], [audio], reading, model_path)
-    source = {"channel": corpus.channel, "rate": corpus.rate}
     with ExitStack() as stack, limit_jobs(jobs):
         samples: Signal
         rate = heard = sound = None
@@ -55,12 +55,12 @@ def plot(
             samples = io.read_symbols(audio)
         elif audio.is_file():
             until = None if end is None else end + tracking.lag / 1000
-            samples, own_rate = read_steps_and_rate(model, recording, corpus, until)
+            samples, own_rate, _ = read_steps(model, recording, corpus, until)
             heard = (own_rate, samples.duration) if end is None else None
-            again = stack.enter_context(io.open_audio(audio, **source))
+            again = stack.enter_context(open_recording(recording, corpus))
             sound = plotting.Sound(again.blocks(), again.rate)
         else:  # A pipe can be read only once.
-            samples, rate = io.read_audio(audio, **source)
+            samples, rate = io.read_audio(audio, channel=corpus.channel, rate=corpus.rate)
             heard = rate, len(samples) / rate
         intervals = []
         if recording.labelled or recording.fault:

@@ -1,5 +1,6 @@
 """Summaries for people to read, as plain text."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +34,14 @@ def training_summary(model: "Model") -> str:
         shown = ", ".join(f"{_name(x.phone)} {x.right}/{x.held_out}" for x in weakest)
         lines.append(f"Weakest phones: {shown}")
     return "\n".join(lines)
+
+
+def label_sources(tiers: Mapping[str, int], from_folders: bool) -> str:
+    if from_folders:
+        return "the folders' names, since no label file lies beside the recordings"
+    return ", ".join(
+        f"the tier {visible(name)!r} of {count:,} file(s)" for name, count in tiers.items()
+    )
 
 
 def model_report(model: "Model", facts: Mapping[str, Any]) -> str:
@@ -105,8 +114,9 @@ def corpus_report(facts: Mapping[str, Any]) -> str:
         + (f" ({seconds / 60:,.1f} minutes)" if seconds > 90 else ""),
         f"Rates:     {rates or 'none'}",
         f"Intervals: {facts['intervals']:,}, of {phones} phones",
-        "",
     ]
+    sources = label_sources(facts["tiers"], facts["from_folders"])
+    lines += [f"Labels:    {sources}", ""] if sources else [""]
     lines += _table(
         ["phone", "intervals", "total s", "mean ms"],
         (
@@ -129,9 +139,10 @@ def evaluation_report(scores: "Evaluation") -> str:
     low, high = scores.accuracy_interval
     lines = [
         f"Intervals          {scores.intervals:,}",
-        f"Accuracy           {scores.accuracy:.1%}  (95% interval {low:.1%} to {high:.1%})",
-        f"Top 3              {scores.top3:.1%}",
-        f"Calibration error  {scores.calibration_error:.3f}",
+        f"Accuracy           {scores.accuracy:.1%} of {scores.intervals:,}  "
+        f"(95% interval {low:.1%} to {high:.1%})",
+        f"Top 3              {scores.top3:.1%} of {scores.intervals:,}",
+        f"Calibration error  {scores.calibration_error:.3f} over {scores.intervals:,} answers",
     ]
     if edits := scores.edits:
         lines.append(
@@ -140,21 +151,30 @@ def evaluation_report(scores: "Evaluation") -> str:
         )
     if edges := scores.boundaries:
         shares = ", ".join(f"{share:.1%} within {ms} ms" for ms, share in edges.within_ms.items())
-        lines.append(f"Boundaries         {shares}; median offset {edges.median_offset_ms:+.1f} ms")
+        lines.append(f"Boundaries         of {edges.starts:,}: {shares}")
+        lines.append(f"{'':19}median offset {edges.median_offset_ms:+.1f} ms")
         if edges.not_aligned:
             lines.append(f"{'':19}{edges.not_aligned:,} recording(s) could not be aligned")
     if scores.unknown:
         unknown = ", ".join(f"{_name(label)} ({count})" for label, count in scores.unknown.items())
         lines.append(f"Unknown labels     {unknown}: the model lacks them, so they count as errors")
+    right = {x.phone: round((x.recall or 0) * x.intervals) for x in scores.phones}
+    answers = Counter(right)
+    for _, label, count in scores.confusions:
+        answers[label] += count
     shares_of = (
-        [_name(phone), f"{count:,}", *("-" if x is None else f"{x:.1%}" for x in both)]
-        for phone, count, *both in scores.phones
+        [_name(phone), f"{count:,}", _share(recall), f"{answers[phone]:,}", _share(precision)]
+        for phone, count, precision, recall in scores.phones
     )
-    lines += ["", *_table(["phone", "intervals", "precision", "recall"], shares_of)]
+    lines += ["", *_table(["phone", "intervals", "recall", "answers", "precision"], shares_of)]
     if scores.confusions:
         commonest = ([_name(a), _name(b), f"{count:,}"] for a, b, count in scores.confusions[:10])
         lines += ["", *_table(["reference", "taken for", "intervals"], commonest, left=2)]
     return "\n".join(lines)
+
+
+def _share(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
 
 
 def _name(label: str) -> str:

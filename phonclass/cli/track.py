@@ -82,7 +82,7 @@ def track(
         stack.enter_context(threads(jobs))
         blocks: Iterable[Any]
         if not live and (found := find_recordings(audio, reading.options())[0]).is_symbols:
-            symbols, grid, _ = read_steps(model, found, reading.options())
+            symbols, grid, _ = read_steps(model, found, reading.options()).steps
             blocks = (symbols[at : at + 2**16] for at in range(0, len(symbols), 2**16))
             posteriors = model.stream(grid, **settings)
         else:

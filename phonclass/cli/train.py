@@ -32,13 +32,19 @@ def train(
     if str(output) == "-":
         raise BadParameter("name a file for the model.", param_hint="-o")
     keywords = reading.keywords() | training.keywords()
-    from phonclass.cli.reports import training_summary
-    from phonclass.training.trainer import train as train_model
+    from phonclass.cli.reports import label_sources, training_summary
+    from phonclass.io.corpus.sources import tiers_used
+    from phonclass.training.preparation import prepare
+    from phonclass.training.trainer import open_corpus, train_prepared
 
     check_outputs([output], corpora, reading)
     with terminal.progress_bar() as progress:
-        model = train_model(corpora, skip_bad=skip_bad, jobs=jobs, progress=progress, **keywords)
+        corpus, settings = open_corpus(corpora, skip_bad, progress, keywords)
+        model = train_prepared(prepare(corpus, settings, jobs, progress), jobs, progress)
     model.save(output)
     terminal.note(f"Wrote {output}")
+    tiers = tiers_used([labels for _, labels in corpus.items])
+    sources = label_sources(tiers, corpus.items[0].recording.from_folder)
+    summary = f"The labels are {sources}.\n" * bool(sources) + training_summary(model)
     # The summary is the result, unless the model itself went to standard output.
-    (print if output.is_file() else terminal.note)(training_summary(model))
+    (print if output.is_file() else terminal.note)(summary)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from phonclass.errors import PhonclassError, warn
+from phonclass.errors import PhonclassError, grouped_warnings, warn
 from phonclass.io.corpus.loading import (
     AnnotatedRecording,
     Corpus,
@@ -121,10 +121,14 @@ def evaluate_corpus(
     whole = is_whole(labelled)
 
     def score(item: AnnotatedRecording) -> RecordingScores:
-        steps = read_steps(model, item.recording, labelled.options)
-        return judge(model.decoder, steps, item.annotation.intervals, context, whole)
+        steps = read_steps(model, item.recording, labelled.options).steps
+        intervals = (
+            model.decoder.in_own_labels(item.annotation.intervals) or item.annotation.intervals
+        )
+        return judge(model.decoder, steps, intervals, context, whole)
 
-    return summary([each for _, each in labelled.each(score, "Scoring", progress, mapper)])
+    with grouped_warnings():
+        return summary([each for _, each in labelled.each(score, "Scoring", progress, mapper)])
 
 
 def is_whole(corpus: Corpus) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from phonclass.errors import MAX_PHONES, MAX_STATES, MAX_SYMBOLS, PhonclassError
-from phonclass.timing import Floats, Ints
+from phonclass.timing import Floats, Ints, as_array
 
 #: The chance of leaving a phone at each step, for models that say nothing of how they end.
 DEFAULT_EXIT = 0.01
@@ -139,7 +139,7 @@ def check_size(phones: int, states: int, symbols: int) -> None:
 
 def checked_symbols(symbols: ArrayLike, n_symbols: int) -> Ints:
     """The symbols as a flat array that a kernel can index with. A column is taken too."""
-    array = np.asarray(symbols)
+    array = as_array(symbols, "Symbols")
     if array.ndim > 2 or (array.ndim == 2 and array.shape[1] != 1):
         raise PhonclassError(f"Symbols must be a flat sequence, not of shape {array.shape}.")
     array = array.reshape(-1)
@@ -160,10 +160,11 @@ def normalized_priors(priors: Priors | None, phones: Sequence[str]) -> Floats:
         return np.ones(len(phones)) / max(len(phones), 1)
     if isinstance(priors, Mapping):
         if set(priors) != set(phones):
-            odd = ", ".join(map(repr, sorted(set(priors) ^ set(phones))))
+            odd = ", ".join(map(repr, sorted(set(priors) ^ set(phones), key=str)))
             raise PhonclassError(f"The priors must name each phone and no other; see {odd}.")
         priors = [priors[phone] for phone in phones]
-    weights = np.array(priors, np.float64)
+    weights = as_array(priors, "The priors")
+    weights = weights.astype(np.float64) if weights.dtype.kind in "fiub" else np.zeros(0)
     if weights.shape != (len(phones),) or (weights < 0).any() or not 0 < weights.sum() < np.inf:
         raise PhonclassError(
             f"The priors must be {len(phones)} finite numbers, none negative and not all zero."

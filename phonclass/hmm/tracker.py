@@ -6,13 +6,13 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phonclass.errors import PhonclassError, check_choice
+from phonclass.errors import PhonclassError, check_choice, check_numbers
 from phonclass.hmm import forward, switching
 from phonclass.hmm.bank import Bank, PhoneHMM, Priors, checked_symbols, normalized_priors
 from phonclass.hmm.packing import emission_table, flatten, pack
 from phonclass.runtime.lanes import LANES, aligned_zeros
 from phonclass.settings import Engine, Mode
-from phonclass.timing import Floats, Ints
+from phonclass.timing import Floats, Ints, as_array
 
 PAPER_FLOOR = 1e-3
 MAX_LAG = 10_000
@@ -51,7 +51,8 @@ class Tracker:
         lag: int = 0,
         scale: float = 1.0,
     ) -> None:
-        self.bank, self.engine, self.lag, self.scale = bank, engine, lag, scale
+        check_numbers(floor=floor, lag=lag, scale=scale)
+        self.bank, self.engine, self.lag, self.scale = bank, engine, int(lag), scale
         self.mode: Mode = mode or ("floor" if floor else "fixed")
         self.floor = float(PAPER_FLOOR * (self.mode == "floor") if floor is None else floor)
         self.priors = normalized_priors(priors, bank.phones)
@@ -113,7 +114,7 @@ class Tracker:
         """As `update`, for continuous observations: each phone's (steps, states) densities."""
         if isinstance(densities, Mapping):
             densities = [densities.get(phone, []) for phone in self.phones]
-        tables = [np.asarray(table, np.float64).T for table in densities]
+        tables = [as_array(table, "Densities").astype(np.float64).T for table in densities]
         steps = tables[0].shape[1:] if tables else ()
         shapes = [(len(hmm.start), *steps) for hmm in self.bank.hmms]
         if len(steps) != 1 or [table.shape for table in tables] != shapes:

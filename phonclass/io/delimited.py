@@ -16,7 +16,7 @@ SEPARATORS = "\t;,| "
 
 _TITLE_LINES = 50
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+_QUOTED = re.compile(r'"((?>(?:[^"]|"")*))"')
 _SWALLOWED_ROW = re.compile(r'\n.*\d"?[,;|] *"?\d')
 
 
@@ -54,7 +54,7 @@ def split_line(line: str, separator: str) -> list[str]:
 
 def find_table(text: str, path: StrPath, wanted: Callable[[list[str]], bool]) -> Table | None:
     """The table under the first line whose names are `wanted`. Lines above it are its title."""
-    if re.match(r'(?:\s|#.*|//.*)*+\{\s*"', text):
+    if re.match(r'(?>(?:\s|#.*|//.*)*)\{\s*"', text):
         first = next(_objects(text, path))[1]
         names = _names(list(first))
         return Table(names, _json_rows(text, path, list(first))) if wanted(names) else None
@@ -110,7 +110,7 @@ def _records(
             yield number, split_line(line.rstrip("\n"), separator)
         return
     # Spaces after a closing quote are padding, which strict parsing would refuse.
-    padding = re.compile(rf'("(?:[^"]|"")*+") +(?=[{separator}]|$)|"(?:[^"]|"")*+"?')
+    padding = re.compile(rf'("(?>(?:[^"]|"")*)") +(?=[{separator}]|$)|"(?>(?:[^"]|"")*)"?')
     lines = (padding.sub(lambda m: m[1] or m[0], x) if '" ' in x else x for x in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     number = above + 1

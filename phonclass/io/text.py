@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from phonclass.errors import PhonclassError, warn
+from phonclass.io.trigraphs import from_trigraphs
 
 StrPath = str | os.PathLike[str]
 
@@ -91,11 +92,12 @@ def peek(path: StrPath) -> str:
 
 @lru_cache(maxsize=4096)
 def clean_label(label: str) -> str:
-    """Labels that look the same are the same: no padding or invisible spaces, and in NFC."""
+    """Labels that look the same are the same: no padding or trigraphs, and in NFC."""
     if not label.isascii():
         # Under an ASCII locale, arguments and folder names arrive with their UTF-8 undecoded.
         label = _UNDECODED.sub(lambda x: os.fsencode(x[0]).decode(errors="surrogateescape"), label)
-    return unicodedata.normalize("NFC", label.replace("\ufeff", "").replace("\u200b", "").strip())
+    label = label.replace("\ufeff", "").replace("\u200b", "").strip()
+    return unicodedata.normalize("NFC", from_trigraphs(label))
 
 
 def to_number(cell: str) -> float | None:

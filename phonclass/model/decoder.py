@@ -14,6 +14,7 @@ from phonclass.hmm.paths import LogTables, Path, log_tables
 from phonclass.hmm.segmenting import Segmenter
 from phonclass.hmm.spans import SpanScorer, softmax
 from phonclass.hmm.tracker import Tracker
+from phonclass.io import clean_label
 from phonclass.model.calibration import (
     PATH_SCALE,
     Calibration,
@@ -25,7 +26,7 @@ from phonclass.model.calibration import (
 )
 from phonclass.model.results import Classification, Segment
 from phonclass.settings import Engine
-from phonclass.timing import BACKGROUND, Floats, Interval, Ints, Steps
+from phonclass.timing import BACKGROUND, Floats, Interval, Ints, Steps, is_silence
 
 #: What a pause that the transcript does not have must gain in log-likelihood.
 PAUSE_COST = 12.0
@@ -62,6 +63,22 @@ class Decoder:
     @cached_property
     def _segmenter(self) -> Segmenter:
         return Segmenter(self.bank, self.tables, self.calibration.segment)
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        # A model may have been trained on Praat's trigraphs as they stood.
+        phones = self.bank.phones
+        return {clean_label(phone): phone for phone in phones} | {phone: phone for phone in phones}
+
+    def own_label(self, label: str) -> str:
+        """The model's name for it. Any usual name for silence that it lacks is its pause."""
+        if label not in self._spellings and is_silence(label) and self.pause is not None:
+            return self.pause if label != BACKGROUND else label
+        return self._spellings.get(label, label)
+
+    def in_own_labels(self, intervals: Sequence[Interval]) -> list[Interval]:
+        """Without those that turn out to be the background."""
+        return [Interval(a, b, own) for a, b, label in intervals if (own := self.own_label(label))]
 
     def evidence(self, steps: Steps, intervals: Sequence[Interval], background: bool) -> Evidence:
         """For intervals in order of time. With `background`, that class is on offer too."""

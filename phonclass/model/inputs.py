@@ -3,9 +3,11 @@
 import hashlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from phonclass.errors import PhonclassError, about
-from phonclass.io import AudioStream, CorpusOptions, Recording, open_audio, read_symbols
+from phonclass.io import AudioStream, CorpusOptions, Recording, read_symbols
+from phonclass.io.corpus.channels import open_recording
 from phonclass.io.symbols import COUNTING
 from phonclass.model.model import Model
 from phonclass.runtime.threads import checkpoint
@@ -27,18 +29,16 @@ def blocks_of(audio: AudioStream, until: float | None = None) -> Iterator[Sample
             return
 
 
-def read_steps(model: Model, recording: Recording, options: CorpusOptions) -> Steps:
-    """Audio is read in blocks, so only its symbols are ever whole in memory."""
-    return read_steps_and_rate(model, recording, options)[0]
+class Quantized(NamedTuple):
+    steps: Steps
+    rate: int  #: the audio's own; 0 for a file of symbols
+    channel: int | None  #: None if all were averaged
 
 
-def read_steps_and_rate(
+def read_steps(
     model: Model, recording: Recording, options: CorpusOptions, until: float | None = None
-) -> tuple[Steps, int]:
-    """With the audio's own rate, which is 0 for a file of symbols.
-
-    With `until`, the steps may stop some time after that.
-    """
+) -> Quantized:
+    """Only the symbols are ever whole in memory. With `until`, they may stop some time after it."""
     with about(recording.path):
         if recording.is_symbols:
             steps = read_symbols(recording.path)
@@ -46,9 +46,10 @@ def read_steps_and_rate(
                 raise PhonclassError(
                     "The symbols have no times, but the model's have. Add the column time."
                 )
-            return model.quantize(steps), 0
-        with open_audio(recording.path, channel=options.channel, rate=options.rate) as audio:
-            return model.quantizer.quantize_blocks(blocks_of(audio, until), audio.rate), audio.rate
+            return Quantized(model.quantize(steps), 0, None)
+        with open_recording(recording, options) as audio:
+            steps = model.quantizer.quantize_blocks(blocks_of(audio, until), audio.rate)
+            return Quantized(steps, audio.rate, audio.channel)
 
 
 def fingerprint(path: Path) -> str:

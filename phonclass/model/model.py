@@ -1,16 +1,16 @@
 """A quantizer and a bank together: everything that a trained model does."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from math import isclose, isfinite
 from numbers import Real
 from os import PathLike
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phonclass.errors import PhonclassError
+from phonclass.errors import PhonclassError, check_numbers
 from phonclass.hmm.bank import Bank, Priors, checked_symbols
 from phonclass.hmm.tracker import PAPER_FLOOR, Tracker
 from phonclass.io import clean_label
@@ -95,9 +95,11 @@ class Model:
             priors: Equal for the paper's algorithm, and learned otherwise, unless given.
             stop_at: Run the tracker's fixed mode, and answer once a posterior gets this high.
         """
+        check_numbers(stop_at=stop_at)
         steps = self.quantize(samples, rate)
         whole = [(max(steps.grid.edge(0), min(steps.grid.first, 0)), steps.duration)]
-        checked = [_checked(each, steps) for each in (whole if intervals is None else intervals)]
+        given = checked_intervals(whole if intervals is None else intervals)
+        checked = [_within(each, steps) for each in given]
         shares = self._priors(priors, self.decoder.answers)
         return self.decoder.classify(
             steps, checked, context=context, priors=shares, engine=engine, stop_at=stop_at
@@ -143,7 +145,8 @@ class Model:
             lag: How many seconds of later audio each row waits for.
             live: False allows a quantizer that is not causal, whose rows come many seconds late.
         """
-        if not 0 <= lag < np.inf:
+        check_numbers(lag=lag, floor=floor)
+        if not 0 <= (lag := float(lag or 0)) < np.inf:
             raise PhonclassError(f"The lag must be 0 or more, not {lag}.")
         if mode is None:
             usual = (
@@ -184,11 +187,20 @@ class Model:
 
         Each posterior is judged without the string, so that of a wrong phone is low.
         """
-        string = [
-            clean_label(each) for each in (phones.split() if isinstance(phones, str) else phones)
-        ]
-        self.bank.indices(string)  # A wrong name is refused before the audio is worked on.
-        return self.decoder.align(self.quantize(samples, rate), [each for each in string if each])
+        string = self.own_phones(phones)  # A wrong name is refused before the audio is worked on.
+        return self.decoder.align(self.quantize(samples, rate), string)
+
+    def own_phones(self, phones: Sequence[str] | str) -> list[str]:
+        """A string of phones by the model's names. It refuses any that the model lacks."""
+        given = phones.split() if isinstance(phones, str) else phones
+        given = list(given) if isinstance(given, Iterable) else [given]
+        if not all(isinstance(each, str) for each in given):
+            raise PhonclassError(
+                f'The phones must be like "w ah n" or a list of such, not {phones!r}.'
+            )
+        string = [own for each in given if (own := self.decoder.own_label(clean_label(each)))]
+        self.bank.indices(string)
+        return string
 
     def _priors(self, choice: PriorChoice, phones: Sequence[str]) -> Priors | None:
         if not isinstance(choice, str):
@@ -211,8 +223,20 @@ def load(
     return Model(quantizer.placed(device, encoder), decoder, record)
 
 
-def _checked(interval: Interval | tuple[float, float], steps: Steps) -> Interval:
-    start, end, *rest = interval
+def checked_intervals(intervals: Any) -> list[Interval]:
+    """From pairs of times, each perhaps with a label."""
+    try:
+        return [
+            Interval(float(a), float(b), str(rest[0]) if rest else "") for a, b, *rest in intervals
+        ]
+    except (TypeError, ValueError):
+        raise PhonclassError(
+            f"Intervals must be a list like [(0.1, 0.2), (0.2, 0.4)], not {intervals!r:.60}."
+        ) from None
+
+
+def _within(interval: Interval, steps: Steps) -> Interval:
+    start, end, _ = interval
     earliest = (
         min(steps.grid.edge(0), 0) if steps.grid.first <= steps.grid.step else steps.grid.edge(0)
     )
@@ -221,4 +245,4 @@ def _checked(interval: Interval | tuple[float, float], steps: Steps) -> Interval
             f"The interval from {start:g} to {end:g} s is empty, or is not in the recording, "
             f"which ends at {steps.duration:g} s."
         )
-    return Interval(float(start), float(end), str(rest[0]) if rest else "")
+    return interval

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from phonclass.errors import PhonclassError
-from phonclass.model.model import Model, Signal
+from phonclass.errors import PhonclassError, check_numbers
+from phonclass.model.model import Model, Signal, checked_intervals
 from phonclass.plotting import rows, tiers
 from phonclass.plotting.reducing import COLUMNS, Columns, Sound, mean_posteriors
 from phonclass.plotting.style import FONT, LITERAL, new_figure, one_line
-from phonclass.quantizers.base import checked_samples
+from phonclass.quantizers.samples import checked_samples
 from phonclass.timing import Floats, Interval, Steps
 
 _TRACK_OPTIONS = ("mode", "floor", "priors", "lag", "engine")
@@ -53,7 +53,10 @@ def plot(
         raise PhonclassError(
             f"plot has no option {unknown[0]!r}. The tracker's are: {', '.join(_TRACK_OPTIONS)}."
         )
-    labels = [_checked(each) for each in intervals]
+    check_numbers(start=start, end=end)
+    labels = checked_intervals(() if intervals is None else intervals)
+    if bad := [x for x in labels if not (isfinite(x.start + x.end) and x.start <= x.end)]:
+        raise PhonclassError(f"An interval is a start, a later end and a label, not {bad[0]!r}.")
     steps = model.quantize(samples, rate)
     start, end = _stretch(steps, start, end)
     first, last = steps.grid.spans([Interval(start, end, "")], len(steps.symbols))[0].tolist()
@@ -65,7 +68,7 @@ def plot(
     found = [each for each in found if each.end > start and each.start < end]
 
     if rate is not None and not isinstance(samples, Steps):
-        sound = Sound([checked_samples(samples)], rate)
+        sound = Sound([checked_samples(samples)], float(rate))
     audio = sound is not None
     heights = {
         "waveform": 1.1 * (audio and curves),
@@ -112,16 +115,6 @@ def plot(
     if segments:
         tiers.write_labels(axes["segments"], found)
     return figure
-
-
-def _checked(interval: Interval) -> Interval:
-    try:
-        start, end, label = interval[:3]
-        if isfinite(start) and isfinite(end) and start <= end:
-            return Interval(start, end, str(label))
-    except (TypeError, ValueError):
-        pass
-    raise PhonclassError(f"An interval is a start, a later end and a label, not {interval!r}.")
 
 
 def _stretch(steps: Steps, start: float | None, end: float | None) -> tuple[float, float]:

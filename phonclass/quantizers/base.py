@@ -10,13 +10,13 @@ import soxr
 from numpy.typing import ArrayLike, NDArray
 
 from phonclass.errors import PhonclassError, warn
+from phonclass.quantizers.samples import SampleChecker, checked_rate
 from phonclass.runtime.threads import Progress
 from phonclass.settings import Mode, Settings
 from phonclass.timing import Floats, Grid, Interval, Ints, Samples, Steps
 
 Arrays = Mapping[str, NDArray[Any]]
 
-MIN_RATE, MAX_RATE = 1_000, 1_000_000
 #: Longer input goes through in pieces, which bounds the memory and keeps the work in the cache.
 _PIECE_SECONDS = 20
 
@@ -35,8 +35,8 @@ class Stream:
     """Samples at any rate, checked, resampled and pushed through a stage."""
 
     def __init__(self, stage: Stage, rate: float, own_rate: int) -> None:
-        check_rate(rate)
-        self._stage = stage
+        rate = checked_rate(rate)
+        self._stage, self._checked = stage, SampleChecker()
         self._piece = int(_PIECE_SECONDS * rate)
         self._resampler = None if rate == own_rate else soxr.ResampleStream(rate, own_rate, 1)
         self._ended = False
@@ -48,7 +48,7 @@ class Stream:
         return self._count / self._rate
 
     def push(self, samples: ArrayLike) -> NDArray[Any]:
-        mono = checked_samples(samples)
+        mono = self._checked(samples)
         starts = range(0, max(len(mono), 1), self._piece)
         return np.concatenate([self._feed(mono[at : at + self._piece], False) for at in starts])
 
@@ -207,27 +207,3 @@ def check_band(rates: Sequence[float], band: float) -> None:
             f"{which} a rate of only {min(low):g} Hz, too low for a quantizer that listens up to "
             f"{band:g} Hz, so the results will be worse. Train on audio like it."
         )
-
-
-def check_rate(rate: float) -> None:
-    if not MIN_RATE <= rate <= MAX_RATE:
-        raise PhonclassError(f"A sample rate must be {MIN_RATE:,} to {MAX_RATE:,} Hz, not {rate}.")
-
-
-def checked_samples(samples: ArrayLike) -> Samples:
-    """Mono samples as floats. Integers are PCM, and are scaled to the range -1 to 1."""
-    array = np.asarray(samples)
-    if array.ndim == 2 and array.shape[1] == 1:
-        array = array[:, 0]
-    if array.ndim != 1 or array.dtype.kind not in "fiu":
-        raise PhonclassError(
-            f"Samples must be a flat array of numbers, not {array.dtype} of shape {array.shape}. "
-            "Average the channels, or take one."
-        )
-    if array.dtype.kind != "f":
-        # Python's own integers become int64, and nearly always hold 16-bit values.
-        half = 2.0 ** (15 if array.itemsize == 8 else 8 * array.itemsize - 1)
-        array = array / half - (array.dtype.kind == "u")
-    if array.size and not (array.min() > -1e12 and array.max() < 1e12):
-        raise PhonclassError("Some samples are not finite, or are far too large for audio.")
-    return np.require(array, np.float32, ["C", "W"])

@@ -42,12 +42,12 @@ _TINY = 1e-20
 
 def mel_filters(band: float) -> Frames:
     """(FFT bins, bands) triangular filters up to `band` Hz."""
-    import librosa.filters
-
-    filters = librosa.filters.mel(
-        sr=RATE, n_fft=FFT_SIZE, n_mels=BANDS, fmin=LOWEST, fmax=band, htk=True, norm=None
+    corners = np.geomspace(700 + LOWEST, 700 + band, BANDS + 2) - 700  # Even steps in mels.
+    hertz = np.fft.rfftfreq(FFT_SIZE, 1 / RATE)
+    filters = np.array([np.interp(hertz, corners[at : at + 3], [0, 1, 0]) for at in range(BANDS)])
+    return np.ascontiguousarray(
+        (filters / filters.sum(axis=1, keepdims=True).clip(1e-9)).T, np.float32
     )
-    return np.ascontiguousarray((filters / filters.sum(axis=1, keepdims=True)).T, np.float32)
 
 
 class MelStage:

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from phonclass.errors import MAX_SYMBOLS, PhonclassError
-from phonclass.quantizers.base import Quantizer, Stage, TrainingAudio, check_rate
+from phonclass.quantizers.base import Quantizer, Stage, TrainingAudio
+from phonclass.quantizers.samples import checked_rate
 from phonclass.settings import Settings
 from phonclass.timing import Grid, Ints, Samples
 
@@ -29,7 +30,7 @@ class WaveformQuantizer(Quantizer):
     peak_window: float = 0.1
 
     def __post_init__(self) -> None:
-        check_rate(self.sample_rate)
+        checked_rate(self.sample_rate)
         if not all(isinstance(each, int) for each in (self.rate, self.subsample, self.levels)):
             raise PhonclassError("The rate, the subsampling and the levels must be whole numbers.")
         if not 2 <= self.levels <= MAX_SYMBOLS:

@@ -1,13 +1,14 @@
 """Rank a corpus's labels by how likely each is wrong."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from phonclass.io import Recording, format_intervals
 from phonclass.io.corpus.loading import Corpus, Paths
+from phonclass.io.corpus.result_files import format_result
 from phonclass.io.labels.formats import has_tiers
+from phonclass.io.output.journal import Journal
 from phonclass.runtime.threads import Progress, no_progress
 from phonclass.settings import Settings
 from phonclass.timing import Interval
@@ -68,26 +69,20 @@ def audit_corpus(
     return sorted(suspects, key=lambda each: (each.reference_posterior, -each.posterior))
 
 
-def suspect_textgrids(
-    corpus: Corpus, suspects: Sequence[Suspect]
-) -> Iterator[tuple[Recording, str]]:
-    """For each recording that has any, a TextGrid of its own labels and a tier of suspects."""
-    marks = defaultdict(list)
+def write_suspects(
+    corpus: Corpus, suspects: Sequence[Suspect], folder: Path, format: str, overwrite: bool
+) -> None:
+    """For each recording that has any, a file of its own labels and a tier of suspects."""
+    marks, journal = defaultdict(list), Journal(folder, overwrite)
     for each in suspects:
         text = f"{each.reference} → {each.label}? {each.posterior:.2f}"
         marks[each.file].append(Interval(each.start, each.end, text))
     for recording, labels in corpus.items:
         if found := marks.get(recording.path):
-            carried = has_tiers(source := labels.origin.file)
-            yield (
-                recording,
-                format_intervals(
-                    "textgrid",
-                    found if carried else labels.intervals,
-                    name=recording.name,
-                    duration=labels.duration,
-                    tier="suspects" if carried else "phones",
-                    beside=source,
-                    extra_tiers=None if carried else {"suspects": found},
-                ),
+            own = {} if has_tiers(labels.origin.file) else {"phones": labels.intervals}
+            path, tiers = recording.output_path(folder, format), own | {"suspects": found}
+            text = format_result(
+                format, recording, tiers, labels.duration, keep_tiers=True, folder=path.parent
             )
+            journal.write(path, text)
+    journal.report()

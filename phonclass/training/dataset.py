@@ -1,6 +1,5 @@
 """Labels over a store of frames, cut into pieces that can be held out."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, starmap
@@ -18,10 +17,6 @@ _PIECE_INTERVALS = 200
 _LEAST_PIECES = 10
 #: A piece ends where more seconds than this are in no interval, since a decoder would hear them.
 _LONGEST_HOLE = 0.5
-_SILENCES = {
-    BACKGROUND,
-    *["sil", "silence", "pau", "pause", "sp", "h#", "#", "_", "<p:>", "<sil>", "*"],
-}
 
 
 class Piece(NamedTuple):
@@ -55,12 +50,14 @@ class Dataset:
     pause: str | None
 
     @classmethod
-    def of(cls, frames: FrameStore, labels: Sequence[Sequence[Interval]]) -> "Dataset":
+    def of(
+        cls, frames: FrameStore, labels: Sequence[Sequence[Interval]], pause: str | None
+    ) -> "Dataset":
         """`labels` has each recording's intervals in order of time, with the background's."""
         spoken = sum(each.label != BACKGROUND for intervals in labels for each in intervals)
         size = int(np.clip(spoken / _LEAST_PIECES, 10, _PIECE_INTERVALS))
         pieces = [x for number, own in enumerate(labels) for x in _cut(frames, number, own, size)]
-        return cls(frames, pieces, _pause(pieces))
+        return cls(frames, pieces, pause)
 
     def folds(
         self, count: int, seed: int, by: Unit | None = None
@@ -124,13 +121,3 @@ def _cut(
         yield Piece(
             stored, grid.from_step(first), intervals[own], spans[own] - first, number, speaker
         )
-
-
-def _pause(pieces: Sequence[Piece]) -> str | None:
-    """The longest of the background and the labels named like silence."""
-    time: Counter[str] = Counter()
-    for piece in pieces:
-        for each, (start, end) in zip(piece.intervals, piece.spans.tolist(), strict=True):
-            if each.label.lower() in _SILENCES:
-                time[each.label] += end - start
-    return time.most_common(1)[0][0] if time else None

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from phonclass.errors import PhonclassError, about, collected_warnings
 from phonclass.hmm.bank import check_size, checked_symbols
-from phonclass.io import Annotation, Recording, open_audio, read_symbols
+from phonclass.io import read_symbols
+from phonclass.io.corpus.channels import open_recording
 from phonclass.io.corpus.loading import AnnotatedRecording, Corpus
 from phonclass.model.inputs import blocks_of
 from phonclass.quantizers import quantizer_class
@@ -17,9 +18,10 @@ from phonclass.quantizers.base import FrontEnd, LabelledAudio, Quantizer, Traini
 from phonclass.quantizers.identity import IdentityQuantizer
 from phonclass.runtime.threads import Progress, no_progress, threads
 from phonclass.settings import OTHERS, QuantizerName, Settings
-from phonclass.timing import BACKGROUND, GAP_MARGIN, LONG_GAP, Interval
+from phonclass.timing import BACKGROUND, Interval
 from phonclass.training.dataset import Dataset
 from phonclass.training.frames import FrameStore, RecordingFrames
+from phonclass.training.pauses import Labelling, Loudness, LoudnessMeter, with_pauses
 
 
 class Prepared(NamedTuple):
@@ -46,8 +48,7 @@ def prepare(corpus: Corpus, settings: Settings, jobs: int | None, progress: Prog
 
     @contextmanager
     def opened(item: AnnotatedRecording) -> Iterator[LabelledAudio]:
-        path, options = item.recording.path, corpus.options
-        with about(path), open_audio(path, channel=options.channel, rate=options.rate) as audio:
+        with about(item.recording.path), open_recording(item.recording, corpus.options) as audio:
             yield LabelledAudio(blocks_of(audio), audio.rate, item.annotation.intervals)
 
     rates = [labels.rate for _, labels in corpus.items]
@@ -55,42 +56,43 @@ def prepare(corpus: Corpus, settings: Settings, jobs: int | None, progress: Prog
     front = kind.front_end(settings, TrainingAudio(rates, openers, jobs, progress))
     check_band(rates, front.band)
     kept: list[AnnotatedRecording] = []
+    known: list[Labelling] = []
 
-    def read(item: AnnotatedRecording) -> RecordingFrames:
+    def read(item: AnnotatedRecording) -> tuple[RecordingFrames, Loudness]:
         with opened(item) as audio:
-            return _frames(front, audio, _speaker(item.recording))
+            return _frames(front, audio, item.recording.speaker)
 
     def readable() -> Iterable[RecordingFrames]:
-        for item, frames in corpus.each(read, "Reading audio", progress, mapper):
+        for item, (frames, loudness) in corpus.each(read, "Reading audio", progress, mapper):
             kept.append(item)
+            known.append(Labelling(*item.annotation[:3], loudness))
             yield frames
 
     with threads(jobs) as mapper:
         store = FrameStore(readable())
-    labels = [_with_background(item.annotation) for item in kept]
-    return Prepared(settings, kind, front, Dataset.of(store, labels), kept)
+    return Prepared(settings, kind, front, Dataset.of(store, *with_pauses(known)), kept)
 
 
 def prepare_clips(clips: Sequence[LabelledAudio], settings: Settings) -> Prepared:
     settings = replace(settings, quantizer=settings.quantizer or "spectral")
-    kind = _checked_kind(settings, labels := [clip.intervals for clip in clips])
+    kind = _checked_kind(settings, [clip.intervals for clip in clips])
     openers: list[Any] = [partial(nullcontext, clip) for clip in clips]
     rates = [clip.rate for clip in clips]
     front = kind.front_end(settings, TrainingAudio(rates, openers, None, no_progress))
     with threads(1):
-        store = FrameStore(_frames(front, clip, "") for clip in clips)
-    return Prepared(settings, kind, front, Dataset.of(store, labels), [])
+        frames, levels = zip(*(_frames(front, clip, "") for clip in clips), strict=True)
+    known = [Labelling(x.intervals, [], 0.0, own) for x, own in zip(clips, levels, strict=True)]
+    return Prepared(settings, kind, front, Dataset.of(FrameStore(frames), *with_pauses(known)), [])
 
 
-def _speaker(recording: Recording) -> str:
-    """Where a clip's folder is its class, the speaker is the folder above."""
-    return str(recording.path.parent.parent) if recording.from_folder else recording.speaker
-
-
-def _frames(front: FrontEnd, audio: LabelledAudio, speaker: str) -> RecordingFrames:
+def _frames(
+    front: FrontEnd, audio: LabelledAudio, speaker: str
+) -> tuple[RecordingFrames, Loudness]:
     with collected_warnings():  # A low rate has been warned of once for the corpus.
         stream = front.stream(audio.rate)
-    return RecordingFrames(stream.whole(audio.blocks), front.grid, speaker)
+    meter = LoudnessMeter(audio.rate)
+    rows = stream.whole(meter.passing(audio.blocks))
+    return RecordingFrames(rows, front.grid, speaker), meter.loudness()
 
 
 def _prepare_symbols(corpus: Corpus, settings: Settings, progress: Progress) -> Prepared:
@@ -99,7 +101,7 @@ def _prepare_symbols(corpus: Corpus, settings: Settings, progress: Progress) -> 
         if settings.levels is not None:
             with about(item.recording.path):
                 checked_symbols(steps.symbols, settings.levels)
-        return RecordingFrames(steps.symbols, steps.grid, _speaker(item.recording))
+        return RecordingFrames(steps.symbols, steps.grid, item.recording.speaker)
 
     items, files = zip(*corpus.each(read, "Reading symbols", progress), strict=True)
     grid = max(files, key=lambda file: len(file.rows)).grid
@@ -110,8 +112,8 @@ def _prepare_symbols(corpus: Corpus, settings: Settings, progress: Progress) -> 
                 f"other files {grid.step:g} s. Quantize all the files in one way."
             )
     front = IdentityQuantizer(settings.levels or 1 + max(int(x.rows.max()) for x in files), *grid)
-    labels = [sorted(own.intervals + own.background) for _, own in items]
-    return Prepared(settings, type(front), front, Dataset.of(FrameStore(files), labels), [*items])
+    labels = with_pauses([Labelling(x.intervals, x.background, x.duration, None) for _, x in items])
+    return Prepared(settings, type(front), front, Dataset.of(FrameStore(files), *labels), [*items])
 
 
 def _checked_kind(settings: Settings, labels: Iterable[Sequence[Interval]]) -> type[Quantizer]:
@@ -126,16 +128,3 @@ def _checked_kind(settings: Settings, labels: Iterable[Sequence[Interval]]) -> t
             f"It has: {' '.join(sorted(phones))}"
         )
     return kind
-
-
-def _with_background(annotation: Annotation) -> list[Interval]:
-    intervals = list(annotation.intervals)
-    for gap in annotation.background:
-        if gap.end - gap.start <= LONG_GAP:
-            intervals.append(gap)
-            continue
-        if gap.start > 0:
-            intervals.append(gap._replace(end=gap.start + GAP_MARGIN))
-        if gap.end < annotation.duration:
-            intervals.append(gap._replace(start=gap.end - GAP_MARGIN))
-    return sorted(intervals)

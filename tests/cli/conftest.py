@@ -52,7 +52,9 @@ def spawn():
     started = []
 
     def spawn(line, before="", env=None, **more):
-        code = f"{before}\nfrom phonclass.cli import main\nmain()"
+        # Under nohup, or in the background of a script, Ctrl-C would be ignored.
+        restore = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+        code = f"{restore}\n{before}\nfrom phonclass.cli import main\nmain()"
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         # Buffered, as it is for users.
         variables = os.environ | {"PYTHONUNBUFFERED": ""} | (env or {})

@@ -62,7 +62,8 @@ def test_jobs_change_no_result(run, command):
         (lambda: Path("c/b.TextGrid").write_text(Path("c/b.TextGrid").read_text() + "\n"), "", "b"),
         (lambda: Path("c/b.TextGrid").unlink(), "", "b"),
         (lambda: Path("out/a.csv").unlink(), "", "a"),
-        (lambda: Path("out/a.csv").write_text("file,"), "", "a"),
+        (lambda: Path("out/a.csv").write_text("file,"), "", ""),
+        (lambda: Path("out/a.csv").write_text("file,"), "--overwrite", "a"),
     ],
 )
 def test_resume_does_only_what_changed(run, change, flags, redone):

@@ -125,7 +125,7 @@ def test_an_installation_with_nowhere_to_cache(run, spawn):
         (folder / "__pycache__").touch()
     closed = str(Path("site/__pycache__/x").absolute())
     env = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), closed)
-    line = "classify one.model c/a.flac"
+    line = "train c/a.flac -o x.model"
     out, err = spawn(line, "import sys; sys.path.insert(0, 'site')", env).communicate()
     assert out.decode() == run(line).stdout
     assert b"Compiling" in err

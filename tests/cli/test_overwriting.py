@@ -81,4 +81,48 @@ def test_a_corrected_result_is_the_users_label_file(run):
     run(line := "segment live.model wav --format textgrid -o textgrids/ --resume")
     assert "1 of 1 files were up to date" in run(line).stderr
     shutil.copy("c/a.TextGrid", "textgrids")
-    assert "would overwrite" in run(line, 1).stderr
+    assert "was edited" in run(line).stderr
+    assert Path("textgrids/a.TextGrid").read_bytes() == Path("c/a.TextGrid").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "segment live.model c --format textgrid -o out/",
+        "segment live.model c --format textgrid -o out/ --resume",
+        "classify live.model c -o out/",
+        "audit c --folds 2 --quantizer waveform --states 1 --format textgrid -o out/",
+    ],
+)
+def test_corrections_and_others_files_are_kept_and_named(run, contents, line):
+    suffix = ".TextGrid" if "textgrid" in line else ".csv"
+    Path("out").mkdir()
+    Path(f"out/b{suffix}").write_text("mine")
+    assert f"b{suffix} was not written by phonclass" in run(line).stderr
+    fresh = contents("out")
+    Path(f"out/a{suffix}").write_text("corrected")
+    Path(f"out/c{suffix}").unlink()
+    said = run(f"{line} --quiet").stderr
+    assert f"a{suffix} was edited" in said and f"b{suffix} was not" in said
+    assert contents("out") == fresh | {f"a{suffix}": b"corrected"}
+    assert "Kept" not in run(f"{line} --overwrite").stderr
+    assert contents("out")[f"a{suffix}"] == fresh[f"a{suffix}"]
+    assert contents("out")[f"b{suffix}"] != b"mine"
+
+
+def test_results_are_known_by_content_wherever_their_folder_goes(run, contents):
+    run("segment live.model c --format textgrid -o out/")
+    shutil.copytree("out", "copy", copy_function=shutil.copy)
+    assert "Kept" not in run("segment one.model c --format textgrid -o copy/").stderr
+    assert contents("copy") != contents("out")
+
+
+@pytest.mark.parametrize("name", ["found.TextGrid", "found.eaf", "found.csv"])
+def test_a_single_corrected_result_is_kept(run, name):
+    run(f"segment one.model c/a.flac -o {name}")
+    run(line := f"segment live.model c/a.flac -o {name}")
+    Path(name).write_text("corrected")
+    assert "--overwrite" in run(line, 1).stderr
+    assert Path(name).read_text() == "corrected"
+    run(f"{line} --overwrite")
+    assert Path(name).read_text() != "corrected"

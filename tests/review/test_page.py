@@ -10,7 +10,7 @@ import soundfile
 from selenium.webdriver import Chrome, ChromeOptions, ChromeService, Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
-from phonclass.io import CorpusOptions
+from phonclass.io import CorpusOptions, Recording
 from phonclass.review.audit import Suspect
 from phonclass.review.page import audit_page
 from phonclass.review.page.excerpts import RATE, read_excerpts
@@ -49,8 +49,8 @@ return image.decode().then(() => {
 @pytest.fixture(scope="module")
 def browser():
     chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not chromium and "CI" not in os.environ:
-        pytest.skip("chromium is not on PATH")
+    if not (chromium and driver) and "CI" not in os.environ:
+        pytest.skip("needs chromium and chromedriver")
     assert chromium and driver, "Install chromium and chromedriver."
     options = ChromeOptions()
     options.binary_location = chromium
@@ -235,7 +235,7 @@ def test_excerpts_of_raw_audio_are_whole_across_blocks(tmp_path):
     samples.tofile(path)
     starts = range(69, 0, -1)
     suspects = [Suspect(path, start, start + 1, "a", "b", 1, 0) for start in starts]
-    excerpts = read_excerpts(path, suspects, CorpusOptions(rate=RATE))
+    excerpts = read_excerpts(Recording(path, "", ""), suspects, CorpusOptions(rate=RATE))
     for start, excerpt in zip(starts, excerpts, strict=True):
         expected = samples[round((start - 0.3) * RATE) : round((start + 1.3) * RATE)] / 32768
         np.testing.assert_allclose(excerpt.samples, expected, atol=1e-6)

@@ -14,7 +14,7 @@ from phonclass.io.audio.source import Source, block_frames, damaged, truncated
 from phonclass.timing import Samples
 
 # MP3 is left out: libsndfile garbles it in blocks, and cuts it short if it has no header.
-SNDFILE_MAGIC = re.compile(rb"RIFF|RIFX|RF64|riff|fLaC|OggS|FORM|NIST_1A|\.snd|caff")
+SNDFILE_MAGIC = re.compile(rb"RIFF|RIFX|RF64|riff|fLaC|OggS|FORM|NIST_1A|\.snd|dns\.|caff")
 FFMPEG_MAGIC = re.compile(rb"ID3[\2-\4]|....ftyp|\x1aE\xdf\xa3|#!AMR|0&\xb2u|wvpk", re.DOTALL)
 
 _SHORT_CHUNK = re.compile(r"(?:SSND|data|Data Size|Riff size|riff) *: (\d+) \(should be (\d+)\)")
@@ -48,9 +48,8 @@ def sndfile_source(file: io.BufferedIOBase, name: str, stack: ExitStack) -> Sour
     # Some writers count a chunk's own 8 bytes in its size, and a huge size means "unknown".
     if short and int(short[2]) + 8 < int(short[1]) < 0x7F000000:
         raise truncated(name, int(short[1]), int(short[2]), "bytes")
-    count = re.search(rb"\nsample_count -i (\d+)", header) if sound.format == "NIST" else None
-    if count and int(count[1]) > sound.frames * sound.channels:
-        raise truncated(name, int(count[1]), sound.frames)
+    if (count := _sphere_frames(header)) > sound.frames:
+        raise truncated(name, count, sound.frames)
 
     def blocks() -> Iterator[Samples]:
         size, done = block_frames(sound.samplerate, sound.channels), 0
@@ -66,12 +65,25 @@ def sndfile_source(file: io.BufferedIOBase, name: str, stack: ExitStack) -> Sour
     return Source(sound.samplerate, sound.channels, sound.frames, blocks())
 
 
+def _sphere_frames(header: bytes) -> int:
+    """What a NIST SPHERE header promises; 0 for any other."""
+    count = re.match(rb"NIST_1A.*\nsample_count -i (\d+)", header, re.DOTALL)
+    return int(count[1]) if count else 0
+
+
 def ffmpeg_source(file: io.BufferedIOBase, name: str, stack: ExitStack) -> Source:
     import av
 
     # libsndfile may have moved the descriptor behind the buffer's back.
     file.seek(0, os.SEEK_END)
     file.seek(0)
+    header = file.read(1024)
+    file.seek(0)
+    if re.match(rb"NIST_1A.*-s\d+ (?:ulaw|mu-law|alaw),embedded-shorten", header, re.DOTALL):
+        raise PhonclassError(
+            f"{name}: telephone speech compressed with shorten, which FFmpeg cannot decode. "
+            "Convert it with the LDC's sph2pipe: sph2pipe -p -f wav in.sph out.wav"
+        )
     try:
         # A playlist must not make FFmpeg open other files or addresses.
         container = av.open(
@@ -111,7 +123,7 @@ def ffmpeg_source(file: io.BufferedIOBase, name: str, stack: ExitStack) -> Sourc
         except (av.FFmpegError, ValueError):
             place = f"{(done + held) / rate:.2f} s"
             raise damaged(name, f"damaged, truncated or changing its format at {place}") from None
-        if done < promised - rate // 4:
-            raise truncated(name, promised, done)
+        if done < max(promised - rate // 4, _sphere_frames(header)):
+            raise truncated(name, promised or _sphere_frames(header), done)
 
     return Source(rate, channels, None, blocks())

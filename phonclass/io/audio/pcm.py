@@ -36,6 +36,8 @@ _SUBTYPES = {
     (6, 1): "ALAW",
     (7, 1): "ULAW",
 }
+#: 24 bits in the low bytes of 32, as ALSA records them.
+_LOW_24 = "PCM_24_IN_32"
 _EXTENSIBLE = 0xFFFE
 # Recorders write a size near 2**31 or 2**32 for "unknown".
 _UNKNOWN_SIZE = 0x7FFF0000
@@ -77,6 +79,11 @@ def wav_source(
             size = present
         file.seek(len(header))
     size = min(size, present)
+    if encoding.subtype == _LOW_24:
+        # Other writers use the high bytes, and the header is the same.
+        if any(chunk[3::4].translate(None, b"\0\xff") for chunk in _chunks(file, encoding, size)):
+            encoding = encoding._replace(subtype="PCM_32")
+        file.seek(len(header))
     return _source(_chunks(file, encoding, size), encoding, size)
 
 
@@ -105,11 +112,13 @@ def _read_header(
             form = body
     if len(form) < 16:
         raise damaged(name, "incomplete WAV header, with no sample format")
-    tag, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", form)
+    tag, channels, rate, speed, frame_bytes, bits = struct.unpack_from("<HHIIHH", form)
     if tag == _EXTENSIBLE:
         tag = int.from_bytes(form[24:26], "little")
     if not (0 < channels <= MAX_CHANNELS and 0 < rate <= MAX_RATE):
         raise damaged(name, f"the WAV header states {channels} channels at {rate} Hz")
+    if (tag, bits, frame_bytes, speed) == (1, 24, 4 * channels, 4 * channels * rate):
+        return Encoding(rate, channels, _LOW_24, frame_bytes), size
     width = (bits + 7) // 8
     subtype = _SUBTYPES.get((tag, width))
     return (Encoding(rate, channels, subtype, channels * width) if subtype else None), size
@@ -163,6 +172,8 @@ def _samples(data: bytes, encoding: Encoding) -> Samples:
     if encoding.subtype in ("FLOAT", "DOUBLE"):
         with np.errstate(over="ignore", invalid="ignore"):  # The reader reports what is not finite.
             return np.frombuffer(data, f"<f{width}").astype(np.float32)
+    if encoding.subtype == _LOW_24:
+        data = (np.frombuffer(data, "<u4") << 8).tobytes()
     if width == 3:
         padded = np.zeros((len(data) // 3, 4), np.uint8)
         padded[:, 1:] = np.frombuffer(data, np.uint8).reshape(-1, 3)

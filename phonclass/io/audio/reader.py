@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from numbers import Real
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -44,19 +45,28 @@ class AudioStream:
     """An open recording, to be read once."""
 
     def __init__(self, source: Source, name: str, channel: int | None) -> None:
-        if channel is not None and not 1 <= channel <= source.channels:
-            raise PhonclassError(
-                f"{name}: there is no channel {channel}. "
-                f"Give --channel a number from 1 to {source.channels}."
-            )
         self.rate = source.rate
         self.channels = source.channels
         self._source = source
         self.name = name
-        self._channel = 1 if source.channels == 1 else channel
+        self.choose_channel(channel)
         self._energies = np.zeros(source.channels)
         self._mixed_energy = 0.0
         self._sounding = 0
+
+    def choose_channel(self, channel: int | None) -> None:
+        """Before reading. None averages them all."""
+        if channel is not None and channel not in range(1, self.channels + 1):
+            raise PhonclassError(
+                f"{self.name}: there is no channel {channel}. "
+                f"Give --channel a number from 1 to {self.channels}."
+            )
+        self.channel = channel
+        self._channel = 1 if self.channels == 1 else channel
+
+    def frames(self) -> Iterator[Samples]:
+        """Blocks of shape (samples, channels)."""
+        return self._source.blocks
 
     def blocks(self) -> Iterator[Samples]:
         """Mono samples: about 20 seconds at a time, or from a pipe whatever has arrived."""
@@ -128,8 +138,9 @@ def _name(path: StrPath) -> str:
 
 def _open(path: StrPath, rate: int | None, stack: ExitStack) -> Source:
     name = _name(path)
-    if rate is not None and not 0 < rate <= MAX_RATE:
+    if rate is not None and not (isinstance(rate, Real) and 0 < rate <= MAX_RATE):
         raise PhonclassError(f"{name}: {rate} is not a sample rate. Give --rate in Hz, as 16000.")
+    rate = rate and int(rate)
     try:
         if os.fspath(path) == "-":
             return _choose(cast(io.BufferedIOBase, sys.stdin.buffer), name, None, rate, stack)

@@ -1,12 +1,15 @@
 """A recording's labels, as training and scoring use them."""
 
+from pathlib import Path
+
 from phonclass.errors import PhonclassError, warn
 from phonclass.io.audio.reader import audio_info
 from phonclass.io.corpus.label_map import map_labels
 from phonclass.io.corpus.records import Annotation, CorpusOptions, Origin, Recording
 from phonclass.io.labels.reader import read_entries, select_entry, tier_intervals
 from phonclass.io.labels.tier import Tier, to_labels
-from phonclass.io.labels.tier_choice import choose_tier
+from phonclass.io.labels.tier_choice import choose_tier, level_of, speaker_of
+from phonclass.io.labels.time_axis import shifted, time_shift
 from phonclass.io.labels.units import OVERRUN
 from phonclass.io.symbols import COUNTING, read_symbols
 from phonclass.io.text import clean_label, excerpt
@@ -38,13 +41,22 @@ def read_annotation(
             overrun += grid.step  # The audio went on after its last whole step.
     else:
         rate, duration = heard or audio_info(recording.path, rate=options.rate)[:2]
+    end = duration
     if not recording.labelled:
         return Annotation([], [], duration, rate, Origin(None, "", []))
     if recording.label_path is None:
-        tier, found = Tier([]), [Interval(0.0, duration, clean_label(recording.speaker))]
+        found = [Interval(0.0, duration, recording.folder_label or "")]
+        origin = Origin(None, "", [])
     else:
-        tier = _tier(recording, options)
-        found = tier_intervals(tier, recording.label_path, unit, rate, duration)
+        tier, tiers = read_tier(recording, options)
+        origin = _origin(recording.label_path, tier, tiers)
+        shift = time_shift(tier, recording.label_path, recording.path, duration)
+        found = shifted(tier_intervals(tier, recording.label_path, unit, rate, duration), -shift)
+        if tier.axis:  # A grid for part of a recording says nothing of the rest.
+            begin, end = max(tier.axis[0] - shift, begin), min(tier.axis[1] - shift, duration)
+        if shift:  # Praat shows more of an MP3 than there is.
+            found = [x._replace(start=max(x.start, 0.0), end=min(x.end, duration)) for x in found]
+            found = [each for each in found if each.start < each.end]
         if not found:
             warn(f"{recording.label_path}: has no labelled interval for {recording.path}.")
         found = _clip(found, recording, duration, overrun)
@@ -52,27 +64,48 @@ def read_annotation(
     renamed = zip(found, map_labels((x.label for x in found), options.label_map), strict=True)
     kept = [(each, new) for each, new in renamed if new and (not only or new in only)]
     intervals = [Interval(each.start, each.end, new) for each, new in kept]
-    origin = Origin(recording.label_path, tier.name, [each.label for each, _ in kept])
-    background = _gaps(found, begin, duration) if options.background and not only else []
+    origin = origin._replace(labels=[each.label for each, _ in kept])
+    background = (
+        _gaps(found, begin, end if duration - end > OVERRUN else duration)
+        if options.background and not only
+        else []
+    )
     return Annotation(intervals, background, duration, rate, origin)
 
 
 def read_phones(recording: Recording, options: CorpusOptions | None = None) -> list[str]:
     """The recording's transcript, after the label map."""
     options = options or CorpusOptions()
-    labels = [recording.speaker] if recording.from_folder else to_labels(_tier(recording, options))
+    own = recording.folder_label
+    labels = [own] if own else to_labels(read_tier(recording, options)[0])
     return list(filter(None, map_labels(labels, options.label_map)))
 
 
 def check_labels(recording: Recording, options: CorpusOptions) -> None:
     """Raise for the faults that can be found in a recording's labels without its audio."""
     if recording.label_path is not None:
-        tier = _tier(recording, options)
+        tier, _ = read_tier(recording, options)
         if tier.unit in ("seconds", "ms", "htk"):
             tier_intervals(tier, recording.label_path, options.label_unit, None, None)
 
 
-def _tier(recording: Recording, options: CorpusOptions) -> Tier:
+def read_tier(recording: Recording, options: CorpusOptions) -> tuple[Tier, list[Tier]]:
+    """The tier of phones, and all the recording's tiers."""
+    tiers = recording_tiers(recording)
+    return choose_tier(tiers, options.tier, str(recording.label_path), options.channel), tiers
+
+
+def _origin(path: Path, tier: Tier, tiers: list[Tier]) -> Origin:
+    others = [
+        each.name
+        for each in tiers
+        if each is not tier and level_of(each.name) == "phones" and not each.points
+        if speaker_of(each) == speaker_of(tier) and not each.is_blank
+    ]
+    return Origin(path, tier.name, [], level_of(tier.name), others)
+
+
+def recording_tiers(recording: Recording) -> list[Tier]:
     if recording.fault:
         raise PhonclassError(recording.fault)
     if recording.label_path is None:
@@ -85,7 +118,7 @@ def _tier(recording: Recording, options: CorpusOptions) -> Tier:
         # The file's own name has paired it, whatever it calls its only recording.
         utterance = None if len(entries) == 1 else str(recording.path)
         tiers = select_entry(entries, recording.label_path, utterance)
-    return choose_tier(tiers, options.tier, recording.label_path)
+    return tiers
 
 
 def _clip(

@@ -6,7 +6,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,10 +14,11 @@ from phonclass.io.audio.reader import AUDIO_SUFFIXES, RAW_SUFFIXES
 from phonclass.io.corpus.folders import Folders, split_name
 from phonclass.io.corpus.pairing import Pairing, absolute
 from phonclass.io.corpus.records import CorpusOptions, Recording
+from phonclass.io.corpus.speakers import speakers_of
 from phonclass.io.labels.formats import BY_SUFFIX
 from phonclass.io.labels.names import AUDIO_FOLDER, is_symbols
 from phonclass.io.symbols import SYMBOL_SUFFIXES
-from phonclass.io.text import StrPath, unreadable
+from phonclass.io.text import StrPath, clean_label, unreadable
 
 Paths = StrPath | Iterable[StrPath]
 
@@ -31,6 +31,8 @@ class Discovery(NamedTuple):
     untimed: dict[Path, Path]
     #: Every file that is named and placed like a recording's labels, used or not.
     candidates: list[Path]
+    #: Where no recording has labels, a file beside them that shows the folders to be no classes.
+    unread: Path | None
 
 
 class _File(NamedTuple):
@@ -77,13 +79,14 @@ def discover(
             f"{', '.join(map(str, roots[:3])) or 'The input'}: no recordings found. Give audio "
             "files, files of symbols, or folders of them; raw audio also needs --rate."
         )
-    speaker = cache(_speaker)
+    home = {folder: absolute(folder) for folder in {file.path.parent for file in files}}
+    speakers = speakers_of(home.values())
     recordings = [
-        Recording(file.path, name, speaker(file.path.parent), file.is_symbols)
+        Recording(file.path, name, speakers[home[file.path.parent]], file.is_symbols)
         for file, name in zip(files, _unique_names(files), strict=True)
     ]
     # Pair before filtering: a recording that is left out still has a claim to its labels.
-    pairing = Pairing(recordings, folders, transcripts)
+    pairing = Pairing(recordings, folders, options.tier, transcripts)
     if options.labels is None:
         pairing.nearby(list(walked.values()))
     elif _is_folder(Path(options.labels)):
@@ -99,12 +102,24 @@ def discover(
         )
     # With any trace of labels, folders are more likely speakers than classes.
     bare = not (labelled or pairing.orphans or pairing.untimed)
-    if bare and len({each.speaker for each in recordings}) > 1:
-        recordings = [replace(each, from_folder=True) for each in recordings]
-    kept = _filter(files, options)
-    return Discovery(
-        [recordings[index] for index in kept], pairing.orphans, pairing.untimed, pairing.candidates
-    )
+    unread = pairing.file_beside() if bare else None
+    if bare and unread is None:
+        recordings = _as_clips(recordings, home)
+    kept = [recordings[index] for index in _filter(files, options)]
+    return Discovery(kept, pairing.orphans, pairing.untimed, pairing.candidates, unread)
+
+
+def _as_clips(recordings: list[Recording], home: dict[Path, Path]) -> list[Recording]:
+    """If there are two folders or more, each is a class, and the speakers are those above."""
+    named = {x: own.parent if AUDIO_FOLDER.fullmatch(own.name) else own for x, own in home.items()}
+    if len({folder.name for folder in named.values()}) < 2:
+        return recordings
+    speakers = speakers_of(folder.parent for folder in named.values())
+    folders = (named[each.path.parent] for each in recordings)
+    return [
+        replace(each, folder_label=clean_label(folder.name), speaker=speakers[folder.parent])
+        for each, folder in zip(recordings, folders, strict=True)
+    ]
 
 
 def _is_folder(path: Path) -> bool:
@@ -140,13 +155,12 @@ def _scan(
             if split_name(name)[1] not in (audio if has_audio else SYMBOL_SUFFIXES):
                 continue
             if has_audio or is_symbols(folder / name):
-                key = os.path.realpath(real / name) if name in listing.links else f"{real}/{name}"
+                key = (
+                    os.path.realpath(real / name)
+                    if name in listing.links
+                    else f"{real}{os.sep}{name}"
+                )
                 yield key, _File(folder / name, prefix + name, not has_audio)
-
-
-def _speaker(folder: Path) -> str:
-    folder = absolute(folder)
-    return folder.parent.name if AUDIO_FOLDER.fullmatch(folder.name) else folder.name
 
 
 def _unique_names(files: list[_File]) -> list[str]:
@@ -162,9 +176,10 @@ def _unique_names(files: list[_File]) -> list[str]:
     for group in clashes():
         paths = [absolute(files[index].path) for index in group]
         if len({path.parent for path in paths}) > 1:
-            common = os.path.commonpath(paths)
+            # Unlike commonpath, this takes paths on several drives.
+            common = max(len(os.path.commonprefix([x.parent.parts for x in paths])), 1)  # noqa: RUF071
             for index, path in zip(group, paths, strict=True):
-                names[index] = path.relative_to(common).with_suffix("").as_posix()
+                names[index] = "/".join(path.with_suffix("").parts[common:])
     for group in clashes():
         if len({files[index].path.suffix.lower() for index in group}) > 1:
             for index in group:
@@ -209,7 +224,9 @@ def _glob_targets(file: _File) -> set[str]:
 def _matching(glob: str, spellings: list[set[str]]) -> list[int]:
     # Case counts where it can, as X-SAMPA needs; else `sa*` also finds TIMIT's SA1.WAV.
     for flags in (re.NOFLAG, re.IGNORECASE):
-        match = re.compile(fnmatch.translate(glob.removeprefix("./").rstrip("/")), flags).match
+        match = re.compile(
+            fnmatch.translate(glob.replace(os.sep, "/").removeprefix("./").rstrip("/")), flags
+        ).match
         if found := [index for index, names in enumerate(spellings) if any(map(match, names))]:
             return found
     warn(f"The glob {glob!r} matches no recording.")

@@ -10,7 +10,7 @@ from phonclass.errors import PhonclassError
 from phonclass.io.delimited import find_table
 from phonclass.io.labels import lines as by_line
 from phonclass.io.labels.formats import BY_SUFFIX, Kind, format_of
-from phonclass.io.labels.table import is_header, names_files
+from phonclass.io.labels.table import find_label_table, names_files
 from phonclass.io.symbols import holds_symbols
 from phonclass.io.text import peek, unreadable
 
@@ -94,7 +94,7 @@ def label_kind(path: Path) -> Kind:
         return next(iter(holds))
     text = peek(path)
     try:
-        if table := find_table(text, path, is_header):
+        if table := find_label_table(text, path):
             shared: Kind = "results" if "posterior" in table.names else "shared"
             return shared if names_files(table.names) else "timed"
         if "other" in holds and find_table(text, path, lambda names: names[:1] == ["time"]):

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from phonclass.errors import PhonclassError, warn
+from phonclass.errors import PhonclassError, grouped_warnings, warn
 from phonclass.io import Annotation, CorpusOptions, Recording, clean_label, read_annotation
 from phonclass.io.corpus.discovery import Paths as Paths
-from phonclass.io.corpus.discovery import find_recordings
+from phonclass.io.corpus.discovery import discover
+from phonclass.io.corpus.sources import holds_phones
 from phonclass.runtime.threads import Mapper, Progress, no_progress
 
 Result = TypeVar("Result")
@@ -53,14 +55,20 @@ def split_options(given: dict[str, Any]) -> tuple[CorpusOptions, dict[str, Any]]
 def read_corpus(
     paths: Paths, options: CorpusOptions, skip_bad: bool = False, progress: Progress = no_progress
 ) -> Corpus:
-    recordings = find_recordings(paths, options)
+    with grouped_warnings():
+        return _read_corpus(paths, options, skip_bad, progress)
+
+
+def _read_corpus(
+    paths: Paths, options: CorpusOptions, skip_bad: bool, progress: Progress
+) -> Corpus:
+    recordings, _, untimed, _, unread = discover(paths, options)
     if any(str(each.path) == "-" for each in recordings):
         raise PhonclassError("A corpus cannot come from standard input. Give files or folders.")
     bare = [each.path for each in recordings if not (each.labelled or each.fault)]
     if len(bare) == len(recordings):
         raise PhonclassError(
-            f"No recording has labels, {bare[0]} for one. Put label files beside the audio, give "
-            "--labels, or keep each class's clips in a folder of its own."
+            f"No recording has labels with times, {bare[0]} for one. {_advice(unread, untimed)}"
         )
     if bare:
         warn(f"Left out {len(bare)} recording(s) with no labels, the first being {bare[0]}.")
@@ -76,12 +84,26 @@ def read_corpus(
     items = [
         AnnotatedRecording(recording, labels) for recording, labels in read if labels.intervals
     ]
+    usable = holds_phones([labels for _, labels in items], options)
+    if items and not (items := list(compress(items, usable))):
+        raise PhonclassError("The labels are words or utterances, not phones. Align them first.")
     found = {each.label for _, labels in items for each in labels.intervals}
     if not found:
         raise PhonclassError("No labelled interval is left. Check --tier, --only and --label-map.")
     if missing := sorted(set(map(clean_label, options.only)) - found):
         warn(f"--only names labels that the corpus does not have: {' '.join(missing)}.")
     return Corpus(items, options, skip_bad)
+
+
+def _advice(unread: Path | None, untimed: dict[Path, Path]) -> str:
+    if untimed:
+        return f"{next(iter(untimed.values()))} is a transcript: find its times with `align`."
+    if unread:
+        return (
+            f"{unread} holds no labels that phonclass reads. Folders are taken for classes only "
+            "when no other file lies beside the recordings."
+        )
+    return "Put label files beside the audio, give --labels, or give each class a folder of clips."
 
 
 def _skipping_bad(

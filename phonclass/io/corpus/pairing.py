@@ -1,6 +1,7 @@
 """Find each recording's labels: beside it, in a sibling folder or tree, or in a file for all."""
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,18 +10,27 @@ from functools import cache, cached_property, partial
 from itertools import groupby
 from pathlib import Path
 
-from phonclass.errors import PhonclassError, warn
+from phonclass.errors import PhonclassError, collected_warnings, warn
+from phonclass.io.audio.reader import AUDIO_SUFFIXES
 from phonclass.io.corpus.folders import Folders, label_kind, split_name
 from phonclass.io.corpus.matching import Match, Matcher
 from phonclass.io.corpus.records import Recording
-from phonclass.io.labels.formats import BY_SUFFIX
-from phonclass.io.labels.names import AUDIO_FOLDER, LABEL_FOLDER, name_parts
+from phonclass.io.labels.formats import BY_SUFFIX, has_tiers, read_tiers
+from phonclass.io.labels.names import AUDIO_FOLDER, LABEL_FOLDER, name_parts, wildcard
 from phonclass.io.labels.reader import Entries, read_entries
+from phonclass.io.labels.tier_choice import TierChoice, as_choices, choose_tier, level_of
 from phonclass.io.text import excerpt
 
 _SHARED = {suffix for suffix, each in BY_SUFFIX.items() if "shared" in each.holds}
 #: Plain text beside a single recording is too often something else to be searched for its labels.
 _SHARED_AROUND = {suffix for suffix in _SHARED if "transcript" not in BY_SUFFIX[suffix].holds}
+
+
+#: What systems, editors and publishers leave among recordings.
+_NOT_LABELS = re.compile(
+    r"thumbs\.db|desktop\.ini|(?:readme|licen[cs]e|copying).*|.*\.(?:pkf?|asd|sfk|reapeaks)",
+    re.IGNORECASE,
+)
 
 
 def absolute(path: Path) -> Path:
@@ -31,7 +41,9 @@ def absolute(path: Path) -> Path:
 class Pairing:
     """Gives `recordings` their labels, and notes the labels that are left over."""
 
-    def __init__(self, recordings: list[Recording], folders: Folders, transcripts: bool) -> None:
+    def __init__(
+        self, recordings: list[Recording], folders: Folders, tier: TierChoice, transcripts: bool
+    ) -> None:
         self.recordings = recordings
         #: Files, and names within files, that label no recording.
         self.orphans: list[tuple[Path, str]] = []
@@ -39,7 +51,7 @@ class Pairing:
         self.untimed: dict[Path, Path] = {}
         #: Every file that is named and placed like a recording's labels, used or not.
         self.candidates: list[Path] = []
-        self._folders, self._transcripts = folders, transcripts
+        self._folders, self._tier, self._transcripts = folders, tier, transcripts
         self._places = cache(self._find_places)
         self._by_stem = cache(partial(_by_stem, folders))
 
@@ -121,15 +133,41 @@ class Pairing:
         transcript = None
         files = sorted(files, key=lambda file: list(BY_SUFFIX).index(file.suffix.lower()))
         self.candidates += files
+        last_resort = None
         for file in files:
             kind = "other" if file == recording.path else label_kind(file)
             if kind == "transcript":
                 transcript = transcript or file
+            elif kind != "other" and len(files) > 1 and self._lacks_phones(file):
+                last_resort = last_resort or file
             elif kind != "other":
                 self.recordings[index] = replace(recording, label_path=file)
                 return
         if transcript:
             self.untimed[recording.path] = transcript
+        if last_resort and not (transcript and self._transcripts):
+            self.recordings[index] = replace(recording, label_path=last_resort)
+
+    def _lacks_phones(self, file: Path) -> bool:
+        """Such a file must not hide another. A damaged one does, so that it is reported."""
+        try:
+            with collected_warnings():
+                tier = choose_tier(read_tiers(file), self._tier, file) if has_tiers(file) else None
+        except PhonclassError:
+            return False
+        words = tier and level_of(tier.name) == "words" and not as_choices(self._tier)
+        return bool(tier and (tier.is_blank or words))
+
+    def file_beside(self) -> Path | None:
+        """Any file among the recordings that may label them, in whatever format."""
+        recordings = {each.path for each in self.recordings}
+        for folder in dict.fromkeys(each.path.parent for each in self.recordings):
+            for place in self._places(folder):
+                for name in self._folders.listing(place).files:
+                    audio = split_name(name)[1] in AUDIO_SUFFIXES or place / name in recordings
+                    if not (audio or _NOT_LABELS.fullmatch(name)):
+                        return place / name
+        return None
 
     def use_transcripts(self) -> None:
         """Last of all, since timed labels win wherever they are."""
@@ -160,7 +198,13 @@ class Pairing:
     def _shared(self, path: Path, entries: Entries, free: set[int], *, ours: bool = True) -> None:
         # A table may spell one recording's name in two ways, such as `a` and `a.wav`.
         parts = {name: name_parts(name) for name in entries}
-        matches = self._matcher.match(parts)
+        patterns = {name: fits for name in entries if (fits := wildcard(name))}
+        matches = self._matcher.match({x: parts[x] for x in parts if x not in patterns})
+        for index in free - matches.keys() if patterns else ():
+            own = str(absolute(self.recordings[index].path).with_suffix(".wav"))
+            # As in HTK, the first pattern that fits.
+            if name := next((name for name, fits in patterns.items() if fits(own)), None):
+                matches[index] = Match([name], None)
         for index in sorted(free & matches.keys()):
             recording, match = self.recordings[index], matches[index]
             names = match.names

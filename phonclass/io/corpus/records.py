@@ -1,19 +1,20 @@
 """How to read a corpus, and what is found in it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from phonclass.io.labels.formats import SUFFIXES
 from phonclass.io.labels.tier import Tier
+from phonclass.io.labels.tier_choice import Level, TierChoice
 from phonclass.timing import Interval
 
 
 @dataclass(frozen=True)
 class CorpusOptions:
-    #: A tier's name, or its number from 1.
-    tier: str | int | None = None
+    #: A tier's name or its number from 1, or several in order of preference.
+    tier: TierChoice = None
     #: Another tree of label files, or one file for all recordings.
     labels: Path | None = None
     #: "timit39", a file of two columns, or a mapping in which None or "" drops a label.
@@ -36,16 +37,20 @@ class Recording:
     path: Path
     #: A relative path with no suffix, unique in the corpus even where case is ignored.
     name: str
-    #: The folder that holds it, or the one above `wav/`.
+    #: The folder that stands for its speaker; see `speakers.py`.
     speaker: str
     is_symbols: bool = False
     label_path: Path | None = None
-    #: Whether it is one clip of the class that its folder, `speaker`, is named for.
-    from_folder: bool = False
+    #: For a clip in a folder that is named for its class, that name.
+    folder_label: str | None = None
     #: Its part of a label file that covers many recordings, so that the file is parsed once.
     tiers: list[Tier] | None = field(default=None, repr=False, compare=False)
     #: Why its labels cannot be told from others. Raised on reading them, so a batch can go on.
     fault: str | None = None
+
+    @property
+    def from_folder(self) -> bool:
+        return self.folder_label is not None
 
     @property
     def labelled(self) -> bool:
@@ -61,6 +66,10 @@ class Origin(NamedTuple):
     file: Path | None  #: None if the label is the folder's name
     tier: str
     labels: list[str]  #: each interval's own, before the label map
+    #: What the tier holds, going by its name or its format; None if they do not say.
+    level: Level | None = None
+    #: The same speaker's other tiers of phones.
+    passed_over: Sequence[str] = ()
 
 
 class Annotation(NamedTuple):

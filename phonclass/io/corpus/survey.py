@@ -6,18 +6,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from phonclass.errors import MAX_PHONES, PhonclassError, collected_warnings, warn
-from phonclass.io.audio.reader import open_audio
+from phonclass.errors import MAX_PHONES, PhonclassError, collected_warnings, grouped, warn
 from phonclass.io.corpus.annotation import check_labels, read_annotation
+from phonclass.io.corpus.channels import open_recording
 from phonclass.io.corpus.discovery import Paths, discover
 from phonclass.io.corpus.label_map import load_label_map
-from phonclass.io.corpus.records import CorpusOptions, Recording
+from phonclass.io.corpus.records import Annotation, CorpusOptions, Recording
+from phonclass.io.corpus.sources import holds_phones, tiers_used
+from phonclass.io.labels.tier import DRAGGED_NOTE
 from phonclass.io.text import clean_label, excerpt
 from phonclass.runtime.threads import Mapper
-from phonclass.timing import FEW_TOKENS, Interval
+from phonclass.timing import FEW_TOKENS
 
 # Pairs that keyboards and fonts confuse.
 _LOOKALIKES = str.maketrans("ɡːǝ’ʼаеорсх", "g:ə''aeopcx")
@@ -53,6 +56,10 @@ class CorpusReport:
     #: Sorted by label; the background, if there is any, comes first.
     phones: list[PhoneSummary]
     problems: list[Problem]
+    #: How many files' labels came from each tier.
+    tiers: dict[str, int]
+    #: Whether each folder is a class.
+    from_folders: bool
 
 
 class _Findings(NamedTuple):
@@ -61,7 +68,7 @@ class _Findings(NamedTuple):
     problems: list[Problem]
     rate: int | None  #: None unless it is audio that can be read
     duration: float
-    intervals: list[Interval]
+    annotation: Annotation | None
 
 
 def survey(
@@ -72,20 +79,28 @@ def survey(
     load_label_map(options.label_map)  # A bad map is one error, not one for each file.
     problems: list[Problem] = []
     with _noting(None, problems, errors=False):
-        recordings, orphans, untimed, _ = discover(paths, options)
+        recordings, orphans, untimed, *_ = discover(paths, options)
     duration = 0.0
     rates: Counter[int] = Counter()
     lengths: dict[str, list[float]] = defaultdict(list)
     first_seen: dict[str, Path] = {}
+    annotated: dict[Path, Annotation] = {}
     findings = mapper(partial(_examine, options, untimed), recordings)
     for recording, found in zip(recordings, findings, strict=True):
         problems += found.problems
         duration += found.duration
         if found.rate:
             rates[found.rate] += 1
-        for start, end, label in found.intervals:
+        if found.annotation and found.annotation.intervals:
+            annotated[recording.path] = found.annotation
+    problems = _grouped(problems)
+    with _noting(None, problems):
+        usable = holds_phones(list(annotated.values()), options)
+    annotated = dict(compress(annotated.items(), usable))
+    for path, annotation in annotated.items():
+        for start, end, label in annotation.intervals + annotation.background:
             lengths[label].append(end - start)
-            first_seen.setdefault(label, recording.label_path or recording.path)
+            first_seen.setdefault(label, annotation.origin.file or path)
     for file, name in orphans:
         what = f"the labels of {excerpt(name)} have" if name else "has"
         message = f"{file}: {what} no recording. Add the audio, or correct the name."
@@ -96,13 +111,27 @@ def survey(
     problems = list({problem.message: problem for problem in problems}.values())
     labelled = sum(recording.labelled for recording in recordings)
     return CorpusReport(
-        len(recordings), labelled, duration, dict(sorted(rates.items())), phones, problems
+        len(recordings),
+        labelled,
+        duration,
+        dict(sorted(rates.items())),
+        phones,
+        problems,
+        tiers_used(list(annotated.values())),
+        recordings[0].from_folder,
     )
+
+
+def _grouped(problems: list[Problem]) -> list[Problem]:
+    """One note for all the files whose labels overlap slightly."""
+    alike = [each for each in problems if each.message.endswith(DRAGGED_NOTE)]
+    merged = [alike[0]._replace(message=x) for x in grouped(each.message for each in alike)]
+    return [each for each in problems if not each.message.endswith(DRAGGED_NOTE)] + merged
 
 
 def _examine(options: CorpusOptions, untimed: dict[Path, Path], recording: Recording) -> _Findings:
     problems: list[Problem] = []
-    heard, intervals = None, []
+    heard = annotation = None
     if not recording.is_symbols:
         with _noting(recording.path, problems):
             heard = _decode(recording, options)
@@ -111,11 +140,11 @@ def _examine(options: CorpusOptions, untimed: dict[Path, Path], recording: Recor
         problems.append(_unlabelled(recording, untimed.get(recording.path)))
     with _noting(recording.label_path or recording.path, problems):
         if heard or recording.is_symbols:
-            spoken, background, duration, *_ = read_annotation(recording, options, heard)
-            intervals = spoken + background
+            annotation = read_annotation(recording, options, heard)
+            duration = annotation.duration
         elif recording.labelled:
             check_labels(recording, options)
-    return _Findings(problems, rate, duration, intervals)
+    return _Findings(problems, rate, duration, annotation)
 
 
 @contextmanager
@@ -132,7 +161,7 @@ def _noting(file: Path | None, problems: list[Problem], *, errors: bool = True) 
 
 def _decode(recording: Recording, options: CorpusOptions) -> tuple[int, float]:
     count, silent = 0, True
-    with open_audio(recording.path, channel=options.channel, rate=options.rate) as audio:
+    with open_recording(recording, options) as audio:
         for block in audio.blocks():
             count += len(block)
             silent = silent and not block.any()
@@ -194,6 +223,8 @@ def describe_corpus(paths: Paths, options: CorpusOptions, mapper: Mapper = map) 
         "labelled": report.labelled,
         "seconds": report.duration,
         "rates": report.rates,
+        "tiers": report.tiers,
+        "from_folders": report.from_folders,
         "intervals": sum(each.count for each in report.phones if each.label),
         "phones": [
             {"phone": each.label, "intervals": each.count, "seconds": each.total, "mean": each.mean}

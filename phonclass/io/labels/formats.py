@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from phonclass.errors import PhonclassError
-from phonclass.io.delimited import find_table
-from phonclass.io.labels import lines, table, textgrid, writers
+from phonclass.io.labels import eaf, elan_text, lines, table, textgrid, writers
 from phonclass.io.labels.praat import BINARY_MAGIC, binary_to_text
 from phonclass.io.labels.tier import Tier
+from phonclass.io.labels.writers import Target
 from phonclass.io.text import StrPath, excerpt, read_bytes, require_text
 from phonclass.timing import Interval
 
@@ -23,7 +23,7 @@ class LabelFormat(NamedTuple):
     read: Callable[[str, StrPath], list[Tier]] = lines.parse_lines
     #: Whether a text with any suffix is in this format.
     recognizes: Callable[[str, StrPath], object] = lambda text, path: False
-    write: Callable[[Sequence[Tier], str], str] | None = None
+    write: Callable[[Sequence[Tier], Target], str] | None = None
     forbidden: str = r"\0"  #: A pattern for the labels that it cannot hold.
     has_tiers: bool = False
 
@@ -39,19 +39,29 @@ FORMATS = {
         r"[\0\r]",
         has_tiers=True,
     ),
+    "eaf": LabelFormat(
+        (".eaf",),
+        {"timed"},
+        eaf.parse_eaf,
+        lambda text, path: eaf.EAF_START.match(text),
+        eaf.write_eaf,
+        eaf.FORBIDDEN,
+        has_tiers=True,
+    ),
     "timit": LabelFormat((".phn",), {"timed"}),
     "lab": LabelFormat((".lab", ".rec", ".segs"), {"timed", "transcript"}, write=writers.write_lab),
     "mlf": LabelFormat(
         (".mlf",), {"shared"}, lines.parse_mlf, lambda text, path: re.match(r"\s*#!MLF!#", text)
     ),
+    "elan text": LabelFormat((), {"timed"}, elan_text.parse_elan_text, elan_text.is_elan_text),
     "ctm": LabelFormat(
         (".ctm",), {"shared"}, lines.parse_ctm, lines.is_ctm, writers.write_ctm, r"[\0\s]"
     ),
     "table": LabelFormat(
-        (".tsv", ".csv", ".jsonl"),
+        table.SUFFIXES,
         {"timed", "shared", "other"},
         table.parse_table,
-        lambda text, path: find_table(text, path, table.is_header),
+        table.find_label_table,
     ),
     # Quotes round a whole label would be taken for a spreadsheet's.
     "audacity": LabelFormat(
@@ -60,6 +70,16 @@ FORMATS = {
         write=writers.write_audacity,
         forbidden=r'[\0\t\r\n]|^\s*"(?:[^"]|"")*"\s*$',
     ),
+}
+#: What is not read, by how it starts. It must not pass for a transcript.
+_UNREAD = {
+    "XML or HTML": r"<(?:\?xml|!DOCTYPE|html)",
+    "subtitles": r"WEBVTT|(?:\d+\s+)?[\d:]+[.,]\d+ --> ",
+    "RTF": r"\{\\rtf",
+    "JSON": r'\[\s*[{"]|\{\s*"',
+    "CHAT": r"@(?:UTF8|Begin)",
+    "a Toolbox database": r"\\_sh v",
+    "PDF": r"%PDF-",
 }
 #: In lower case, and in the same order.
 BY_SUFFIX = {suffix.lower(): each for each in FORMATS.values() for suffix in each.suffixes}
@@ -71,16 +91,30 @@ SUFFIXES |= {name: each.suffixes[0] for name, each in WRITABLE.items()}
 
 def format_of(text: str, path: StrPath) -> LabelFormat:
     """By the content, or else by the suffix. A table's rows can look like another format's."""
-    by_content = (x for x in (FORMATS["table"], *FORMATS.values()) if x.recognizes(text, path))
+    by_content = (
+        x
+        for x in (FORMATS["elan text"], FORMATS["table"], *FORMATS.values())
+        if x.recognizes(text, path)
+    )
     named = BY_SUFFIX.get(Path(path).suffix.lower(), FORMATS["audacity"])
     return named if named.has_tiers else next(by_content, named)
 
 
+def read_label_text(path: StrPath) -> str:
+    data = read_bytes(path)
+    return binary_to_text(data, path) if data.startswith(BINARY_MAGIC) else require_text(data, path)
+
+
 def read_tiers(path: StrPath) -> list[Tier]:
     """Every tier of every recording in a label file."""
-    data = read_bytes(path)
-    text = binary_to_text(data, path) if data.startswith(BINARY_MAGIC) else require_text(data, path)
-    return format_of(text, path).read(text, path)
+    found = format_of(text := read_label_text(path), path)
+    for kind, start in _UNREAD.items() if found.read is lines.parse_lines else ():
+        if re.match(start, text[:200].lstrip()):
+            raise PhonclassError(
+                f"{path}: this is {kind}, which phonclass does not read. Save the labels as a "
+                "TextGrid, an ELAN file, a table or plain text."
+            )
+    return found.read(text, path)
 
 
 def has_tiers(path: Path | None) -> bool:
@@ -98,22 +132,34 @@ def format_intervals(
     beside: Path | None = None,
     extra_tiers: Mapping[str, Sequence[Interval]] | None = None,
 ) -> str:
-    """The text of a "textgrid", "lab", "ctm" or "audacity" file. Empty labels are gaps.
+    """The text of a label file in one of the `WRITABLE` formats. Empty labels are gaps.
 
-    `name` is the recording's, for CTM and for messages. A TextGrid has the tiers of `beside`
-    first, if that is a TextGrid, then `tier`, then `extra_tiers`.
+    `name` is the recording's, for CTM and for messages. A format with tiers gets those of
+    `beside` first, if that has any, then `tier`, then `extra_tiers`.
     """
+    named = [(tier, intervals), *(extra_tiers or {}).items()]
+    new = [to_tier(own, wanted, (0.0, duration)) for wanted, own in named]
+    kept = read_tiers(beside) if beside and has_tiers(beside) else []
+    return format_tiers(format, new, Target(name), kept)
+
+
+def to_tier(intervals: Sequence[Interval], name: str, axis: tuple[float, float]) -> Tier:
+    return Tier(sorted((float(a), float(b), x, 0) for a, b, x in intervals if x), name, axis=axis)
+
+
+def format_tiers(format: str, new: Sequence[Tier], target: Target, kept: Sequence[Tier]) -> str:
+    """A new tier whose name is taken by a `kept` one gets a number."""
     if not (chosen := FORMATS.get(format)) or not chosen.write:
         raise PhonclassError(f"{format!r} is not a label format. Use {', '.join(WRITABLE)}.")
-    tiers = read_tiers(beside) if beside and chosen.has_tiers and has_tiers(beside) else []
-    for wanted, own in [(tier, intervals), *(extra_tiers or {}).items()]:
-        rows = sorted((float(start), float(end), label, 0) for start, end, label in own if label)
-        if unfit := sorted(x for x in {row[2] for row in rows} if re.search(chosen.forbidden, x)):
+    tiers = list(kept) if chosen.has_tiers else []
+    for tier in new:
+        labels = sorted({row[2] for row in tier.rows})
+        if unfit := [label for label in labels if re.search(chosen.forbidden, label)]:
             raise PhonclassError(
-                f"{name}: the {format} format cannot hold the label {excerpt(unfit[0])}. "
+                f"{target.name}: the {format} format cannot hold the label {excerpt(unfit[0])}. "
                 "Use --format jsonl, or rename the label with --label-map."
             )
         taken = {each.name for each in tiers}
-        names = (wanted, *(f"{wanted}-{number}" for number in range(2, len(taken) + 2)))
-        tiers.append(Tier(rows, next(x for x in names if x not in taken), axis=(0.0, duration)))
-    return chosen.write(tiers, name)
+        names = (tier.name, *(f"{tier.name}-{number}" for number in range(2, len(taken) + 2)))
+        tiers.append(tier._replace(name=next(name for name in names if name not in taken)))
+    return chosen.write(tiers, target)

@@ -1,6 +1,7 @@
 """Formats with one label on each line: HTK, TIMIT, WaveSurfer, Audacity, xlabel, MLF and CTM."""
 
 import re
+from itertools import takewhile
 from pathlib import Path
 
 from phonclass.errors import PhonclassError
@@ -15,6 +16,8 @@ Lines = list[tuple[int, str]]
 # Not what a spreadsheet leaves in place of a time: #DIV/0!, #N/A, or ### for a narrow column.
 _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A|#+[\t;,])")
 _XLABEL_ROW = re.compile(r"\s*[\d.,e+-]+\s+(-?\d+)(?:\s|$)")
+_UNTIMED_ROW = re.compile(r"\s*(?:(\d{1,18})\s+)?(\S+(\s+(?:-\d[\d.e+-]*|\d+\.\d+)(?:\s.*)?)?)\s*")
+_CTM_CHANNELS = {"A": 1, "B": 2, "a": 1, "b": 2} | {str(x): x for x in range(1, 65)}
 _CTM_ROW = re.compile(r"\s*\S+\s+[\dAB]\s+\d*[.,]\d+\s+\d*[.,]\d+\s+\S")
 
 
@@ -50,6 +53,7 @@ def _parse_rows(lines: Lines, path: StrPath) -> Tier:
     if separator is None:
         return _transcript(lines, path)
     rows: list[Row] = []
+    htk_rows: list[Row] = []
     whole = True
     spaced = separator == " "
     for number, line in lines:
@@ -74,15 +78,25 @@ def _parse_rows(lines: Lines, path: StrPath) -> Tier:
             )
         whole = whole and (cells[0].strip() + cells[1].strip()).lstrip("-").isdecimal()
         rows.append((start, end, cells[2].strip() if len(cells) > 2 else "", number))
+        # A tab may part HTK's scores and levels too. Without any, a space belongs to the label.
+        after = " ".join(cells[2:]).strip()
+        scored = any(to_number(word) is not None for word in after.split()[1:])
+        htk_rows.append(
+            (
+                start,
+                end,
+                after if spaced or scored or len(cells) > 3 else _one_name(rows[-1][2]),
+                number,
+            )
+        )
     if whole and suffix in (".phn", ".wrd"):
         return Tier(rows, unit="samples")
     if whole and suffix in (".lab", ".mlf", ".rec"):
-        rows = [(a, b, htk.first_name(text) if spaced else text, n) for a, b, text, n in rows]
-        return Tier(htk.to_phones(rows), unit="htk" if suffix == ".mlf" else None)
+        return Tier(htk.to_phones(htk_rows), unit="htk" if suffix == ".mlf" else None)
     if spaced:
         rows = [(a, b, _without_score(text), n) for a, b, text, n in rows]
     if suffix == ".lab":
-        rows = htk.to_phones(rows) if any("^" in row[2] for row in rows) else rows
+        rows = htk.plain_phones(rows) if any("+" in row[2] for row in rows) else rows
     return Tier(rows, unit=None if whole else "seconds")
 
 
@@ -98,6 +112,10 @@ def _cells(line: str, separator: str) -> list[str]:
     return [unquote(cell) for cell in cells[:2]] + cells[2:]
 
 
+def _one_name(label: str) -> str:
+    return label.replace(" ", r"\040") if len(htk.names_in(label)) > 1 else label
+
+
 def _without_score(text: str) -> str:
     words = text.split()
     scored = len(words) > 1 and "." in words[1] and to_number(words[1]) is not None
@@ -105,17 +123,26 @@ def _without_score(text: str) -> str:
 
 
 def _transcript(lines: Lines, path: StrPath) -> Tier:
-    rows: list[Row] = []
+    is_htk = Path(path).suffix.lower() in (".lab", ".mlf", ".rec")
+    if is_htk:  # HTK's less likely alternatives follow three slashes.
+        lines = list(takewhile(lambda line: line[1].strip() != "///", lines))
+    # HTK allows a start with no end, and a score with no times.
+    found = [_UNTIMED_ROW.fullmatch(line) for _, line in lines]
+    starts = [int(row[1]) for row in found if row and row[1]]
+    timed = len(starts) == len(lines) > 1 and starts == sorted(starts)
+    if is_htk and all(found) and (timed or any(row and row[3] for row in found)):
+        named = zip(lines, filter(None, found), strict=True)
+        return Tier(htk.to_phones([(0.0, 0.0, x[2], n) for (n, _), x in named]), timed=False)
     for number, line in lines:
-        if re.search(r"(?<![^\s,;])\d+\.\d+(?![^\s,;])", line):
+        # A sentence may hold a number such as 3.50, but a row of labels is mostly numbers.
+        cells = re.findall(r"[^\s,;]+", line)
+        if 4 * sum(bool(re.fullmatch(r"\d+\.\d+", cell)) for cell in cells) > len(cells):
             raise PhonclassError(
                 f"{path}, line {number}: {excerpt(line)} is in no known label format. Give each "
                 "line a start, an end and a label, or add the header file,start,end,label."
             )
-        rows += [(0.0, 0.0, word, number) for word in line.split()]
-    if Path(path).suffix.lower() in (".lab", ".mlf"):
-        rows = htk.to_phones(rows)
-    return Tier(rows, timed=False)
+    rows = [(0.0, 0.0, word, number) for number, line in lines for word in line.split()]
+    return Tier(htk.plain_phones(rows) if is_htk else rows, timed=False)
 
 
 def xlabel_body(lines: Lines) -> int | None:
@@ -191,7 +218,7 @@ def is_ctm(text: str, path: StrPath) -> bool:
 
 def parse_ctm(text: str, path: StrPath) -> list[Tier]:
     """Rows of `recording channel start duration label`, perhaps with a confidence."""
-    groups: dict[str, list[Row]] = {}
+    groups: dict[tuple[str, str], list[Row]] = {}
     for number, line in numbered(text):
         cells = line.split()
         if cells[0].startswith(";;") or (cells[0] == "#" and not _CTM_ROW.match(line)):
@@ -203,6 +230,14 @@ def parse_ctm(text: str, path: StrPath) -> list[Tier]:
             )
         start, length = (to_time(cell, path, number) for cell in cells[2:4])
         row = start, round(start + length, 9) if length else start, cells[4], number
-        groups.setdefault(cells[0], []).append(row)
+        groups.setdefault((cells[0], cells[1]), []).append(row)
+    named = {channel for _, channel in groups}
+    # Kaldi writes 1 whatever the audio, so that alone names no channel. Some count from 0.
+    numbers = {} if named <= {"0"} or named == {"1"} else _CTM_CHANNELS
+    if "0" in named and numbers:
+        numbers = {str(number): number + 1 for number in range(64)}
     # The start and the duration are each rounded, commonly to 10 ms.
-    return [Tier(rows, recording=name, slack=0.0101) for name, rows in groups.items()]
+    return [
+        Tier(rows, recording=name, channel=numbers.get(channel), slack=0.0101)
+        for (name, channel), rows in groups.items()
+    ]

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from pathlib import Path
 
 from phonclass.io.audio.reader import AUDIO_SUFFIXES, RAW_SUFFIXES
@@ -36,6 +37,15 @@ def name_parts(name: str) -> tuple[str, ...]:
         and not (AUDIO_FOLDER.fullmatch(folder) or LABEL_FOLDER.fullmatch(folder))
     )
     return (*telling, stem if stem and dot + suffix.lower() in _KNOWN_SUFFIXES else last)
+
+
+def wildcard(name: str) -> Callable[[str], bool] | None:
+    """For an MLF's name with `*` or `?` in it, a test of whether a recording's path fits."""
+    parts = name_parts(re.sub(r"\.\*$", ".lab", name))
+    if not re.search(r"[*?]", pattern := "/".join(parts)):
+        return None
+    like = re.compile(re.escape(pattern).replace(r"\*", "[^/]*").replace(r"\?", "[^/]"))
+    return lambda path: bool(like.fullmatch("/".join(name_parts(path)[-len(parts) :])))
 
 
 def shared_ending(one: tuple[str, ...], other: tuple[str, ...]) -> int:

@@ -1,12 +1,18 @@
 """Tables of intervals with named columns: `file,start,end,label`."""
 
 import re
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
 
 from phonclass.errors import PhonclassError
-from phonclass.io.delimited import find_table, unprotect
+from phonclass.io.delimited import Table, find_table, unprotect
 from phonclass.io.labels.lines import find_separator, numbered, parse_lines
 from phonclass.io.labels.tier import Row, Tier
-from phonclass.io.text import StrPath, excerpt, to_time
+from phonclass.io.labels.tier_choice import level_of
+from phonclass.io.text import StrPath, excerpt, to_number, to_time
+
+SUFFIXES = (".tsv", ".csv", ".jsonl")
 
 _UNIT_NAMES = {"s": "seconds", "sec": "seconds", "secs": "seconds", "seconds": "seconds"}
 _UNIT_NAMES |= {"ms": "ms", "msec": "ms", "milliseconds": "ms"}
@@ -23,7 +29,8 @@ _COLUMNS = {
         "end": ["end", "stop|offset|tmax|xmax|to"],
         "duration": ["duration|dur"],
         "label": ["labels?", "phones?|phonemes?", "text|segment|annotation|class|symbol"],
-        "tier": ["tier(?: name)?"],
+        "tier": ["tier(?: name)?", "type"],
+        "speaker": ["speaker|participant"],
     }.items()
 }
 
@@ -39,6 +46,21 @@ def _columns(names: list[str]) -> dict[str, int]:
 
 def is_header(names: list[str]) -> bool:
     return len(names) > 2 and _is_complete(_columns(names))
+
+
+def find_label_table(text: str, path: StrPath) -> Table | None:
+    """A sentence may have the words start, end and text in it too, but no times under them."""
+    if not (table := find_table(text, path, is_header)):
+        return None
+    if (
+        2 * len(columns := _columns(table.names)) >= len(table.names)
+        or Path(path).suffix.lower() in SUFFIXES
+    ):
+        return table
+    with suppress(PhonclassError, StopIteration):
+        if to_number(next(table.rows)[1][columns["start"]]) is not None:
+            return find_table(text, path, is_header)
+    return None
 
 
 def _is_complete(columns: dict[str, int]) -> bool:
@@ -58,16 +80,21 @@ def parse_table(text: str, path: StrPath) -> list[Tier]:
             f"found {excerpt(top[0][1])}. Start the table with file,start,end,label."
         )
     columns = _columns(table.names)
-    for index in columns.values():
+    for index in (columns[role] for role in columns.keys() - {"speaker"}):
         if table.names.count(name := table.names[index]) > 1:
             raise PhonclassError(f"{path}: two columns are named {excerpt(name)}. Rename one.")
     first, second = columns["start"], columns.get("end", columns.get("duration", 0))
     units = {_UNIT_NAMES.get(table.names[i].rpartition(" ")[2]) for i in (first, second)} - {None}
     if len(units) > 1:
         raise PhonclassError(f"{path}: the time columns have different units. Use one for both.")
-    groups: dict[tuple[str, str], list[Row]] = {}
+    rows = list(table.rows)
+    # In MFA's tables the type is the tier. In others it may be vowel or consonant.
+    typed = "tier" in columns and table.names[columns["tier"]] == "type"
+    if typed and not any(map(level_of, {cells[columns["tier"]] for _, cells in rows})):
+        del columns["tier"]
+    groups: dict[tuple[str, str, str], list[Row]] = {}
     whole = True
-    for line, cells in table.rows:
+    for line, cells in rows:
         start, end = to_time(cells[first], path, line), to_time(cells[second], path, line)
         if units - {"seconds"} and any(_THOUSANDS.search(cells[i]) for i in (first, second)):
             raise PhonclassError(
@@ -83,12 +110,23 @@ def parse_table(text: str, path: StrPath) -> list[Tier]:
         label = unprotect(cells[columns["label"]].strip())
         if label or name.casefold() not in ("total", "sum"):
             tier = cells[columns["tier"]].strip() if "tier" in columns else ""
-            groups.setdefault((name, tier), []).append((start, end, label, line))
+            speaker = cells[columns["speaker"]].strip() if tier and "speaker" in columns else ""
+            groups.setdefault((name, tier, speaker), []).append((start, end, label, line))
     unit = next(iter(units), None if whole else "seconds")
     # Every recording gets every tier, so that a tier has one number throughout.
-    recordings, tiers = map(dict.fromkeys, zip(*(groups or [("", "")]), strict=True))
+    tiers = dict.fromkeys(tier for _, tier, _ in groups) or {"": None}
+    voices = dict.fromkeys((name, speaker) for name, _, speaker in groups) or {("", ""): None}
+    counts = Counter(name for name, _ in voices)
     return [
-        Tier(groups.get((name, tier), []), tier, name, unit=unit, certain=bool(units))
-        for name in recordings
+        Tier(
+            groups.get((name, tier, speaker), []),
+            f"{speaker} - {tier}" if counts[name] > 1 and speaker not in tier else tier,
+            name,
+            speaker,
+            unit=unit,
+            certain=bool(units),
+        )
+        for name, speaker in voices
         for tier in tiers
+        if counts[name] == 1 or (name, tier, speaker) in groups
     ]

@@ -12,11 +12,15 @@ from phonclass.errors import PhonclassError
 from phonclass.io.labels.tier import Row, Tier
 from phonclass.io.text import StrPath, excerpt, to_number
 
-TEXTGRID_START = re.compile(r'(?:\s|[!#].*)*+(?:File type\s*=\s*)?"(?:ooTextFile|Praat chronolog)')
+TEXTGRID_START = re.compile(
+    r'(?>(?:\s|[!#].*)*)(?:File type\s*=\s*)?"(?:ooTextFile|Praat chronolog)'
+)
 
+# Atomic groups, since Python before 3.11.5 gets possessive ones wrong.
 _WORDS = r'[^"!\[<0-9+\-−.]*+'
 _TOKEN = re.compile(
-    rf'{_WORDS}(?:(?:\[[^\]\n]*+\]?|!.*+|\.(?![0-9])){_WORDS})*+("[^"]*+(?:""[^"]*+)*+"?|[^\s"!]++|\Z)'
+    rf"{_WORDS}(?>(?:(?:\[[^\]\n]*+\]?|!.*+|\.(?![0-9])){_WORDS})*)"
+    r'("[^"]*+(?>(?:""[^"]*+)*)"?|[^\s"!]++|\Z)'
 )
 
 

@@ -1,47 +1,106 @@
-"""Which of a file's tiers holds the phones."""
+"""What a tier's name says, and which of a file's tiers holds the phones."""
 
 import re
 from collections.abc import Sequence
+from typing import Literal
 
 from phonclass.errors import PhonclassError
 from phonclass.io.labels.tier import Tier
 from phonclass.io.text import StrPath, clean_label, excerpt
 
+#: A name or a number from 1, or several in order of preference.
+TierChoice = str | int | Sequence[str | int] | None
+Level = Literal["phones", "words", "notes"]
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![^\W\d_])(?:{pattern})(?![^\W\d_])", re.IGNORECASE)
+
+
 # Best first. Aligners put the speaker's name in front, as in "Ana - phones"; MAU is MAUS's.
-_PHONE_NAMES = [
-    re.compile(rf"(?<![^\W\d_])(?:{words})(?![^\W\d_])", re.IGNORECASE)
-    for words in ("phones?", "phon|phonemes?|phonetics?|phn|segments?|mau", "phonclass$")
+_PHONES = [
+    _words(pattern)
+    for pattern in ("phones?", "phon|phonemes?|phonetics?|phn|segments?|mau", r"phonclass(?:-\d+)?")
 ]
+_LEVELS: dict[Level, list[re.Pattern[str]]] = {
+    "notes": [_words("notes?|comments?|translations?|gloss(?:es)?|ft|suspects|doubtful")],
+    "phones": _PHONES,
+    "words": [
+        _words(
+            "words?|wrd|ort|ortho|orthography|orthographic|syllables?|utterances?|sentences?|"
+            "phrases?|transcripts?|transcriptions?|text|tx|mots?|wort|wörter|palabras?"
+        )
+    ],
+}
 
 
-def choose_tier(tiers: Sequence[Tier], wanted: str | int | None, path: StrPath) -> Tier:
-    """Of one recording's tiers. A format without tiers has no name to ask for."""
-    if len(tiers) == 1 and not (tiers[0].name or tiers[0].axis):
-        return tiers[0]
+def level_of(name: str) -> Level | None:
+    found = (level for level, own in _LEVELS.items() if any(x.search(name) for x in own))
+    return next(found, None)
+
+
+def speaker_of(tier: Tier) -> str:
+    """Whose it would be: Ana's, for `Ana - phones`, `words@Ana` and `Ana`."""
+    name = tier.name
+    for pattern in (each for own in _LEVELS.values() for each in own):
+        name = pattern.sub("", name)
+    return tier.speaker or clean_label(name.strip(" -_@:/()"))
+
+
+def choose_tier(
+    tiers: Sequence[Tier], wanted: TierChoice, path: StrPath, channel: int | None = None
+) -> Tier:
+    """Of one recording's tiers. One with nothing in it gives way to the next best."""
+    if not any(tier.name or tier.axis for tier in tiers):
+        return _of_channel(tiers, channel, path)
     usable = [index for index, tier in enumerate(tiers) if not tier.points]
     if not usable:
         raise PhonclassError(
             f"{path}: no interval tier. Label the phones as intervals, not as points."
         )
     names = [clean_label(tier.name) for tier in tiers]
-    if wanted is None:
-        ranked = ([i for i in usable if like.search(names[i])] for like in _PHONE_NAMES)
-        found = next(filter(None, ranked), list(usable))
-        cause = "more than one tier may hold the phones"
+    if choices := as_choices(wanted):
+        ranked = [named_tiers(tiers, choice) for choice in choices]
     else:
-        name = clean_label(str(wanted))
-        found = [i for i in usable if names[i] == wanted or names[i] == name != str(wanted)]
-        found = found or [i for i in usable if str(i + 1) == name]
-        if isinstance(wanted, str):
-            found = found or [i for i in usable if names[i].casefold() == name.casefold()]
-        cause = (
-            f"the name {excerpt(name)} is ambiguous"
-            if found
-            else f"there is no interval tier {excerpt(name)}"
-        )
+        phones = [i for i in usable if level_of(names[i]) == "phones"]
+        ranked = [[i for i in phones if like.search(names[i])] for like in _PHONES]
+        # Of several runs' tiers, the one without a number.
+        ranked.insert(2, [i for i in ranked[2] if not names[i][-1].isdigit()])
+        ranked = ranked if phones else [usable]
+    filled = ([i for i in group if not tiers[i].is_blank] for group in ranked)
+    found = next(filter(None, filled), None) or next(filter(None, ranked), [])[:1]
     if len(found) == 1:
         return tiers[found[0]]
-    choices = ", ".join(f"{i + 1} {excerpt(names[i])}" for i in usable[:20])
+    asked = " or ".join(excerpt(str(choice)) for choice in choices)
+    cause = f"the name {asked} is ambiguous" if found else f"there is no interval tier {asked}"
+    listed = ", ".join(f"{i + 1} {excerpt(names[i])}" for i in usable[:20])
     raise PhonclassError(
-        f"{path}: {cause}. Choose one with --tier, by name or by number: {choices}."
+        f"{path}: {cause if choices else 'more than one tier may hold the phones'}. "
+        f"Choose one with --tier, by name or by number: {listed}."
     )
+
+
+def as_choices(wanted: TierChoice) -> Sequence[str | int]:
+    if isinstance(wanted, Sequence) and not isinstance(wanted, str):
+        return wanted
+    return [] if wanted is None else [wanted]
+
+
+def named_tiers(tiers: Sequence[Tier], choice: str | int) -> list[int]:
+    """The interval tiers with this name, or else this number, or else the name in another case."""
+    name = clean_label(str(choice))
+    names = {i: clean_label(tier.name) for i, tier in enumerate(tiers) if not tier.points}
+    by_number = [i for i in names if str(i + 1) == name]
+    if not isinstance(choice, str):
+        return by_number
+    exact = [i for i in names if names[i] == name]
+    return exact or by_number or [i for i in names if names[i].casefold() == name.casefold()]
+
+
+def _of_channel(tiers: Sequence[Tier], channel: int | None, path: StrPath) -> Tier:
+    """In a format without named tiers, only a channel can tell two apart."""
+    own = [tier for tier in tiers if None in (channel, tier.channel) or tier.channel == channel]
+    if len(own) > 1:
+        numbers = " and ".join(str(tier.channel or "?") for tier in own)
+        raise PhonclassError(f"{path}: labels the channels {numbers}. Choose one with --channel.")
+    return own[0] if own else Tier([])

@@ -1,7 +1,9 @@
-"""Tiers as the text that Praat, HTK, Kaldi and Audacity open. `name` is the recording's."""
+"""Tiers as the text that Praat, HTK, Kaldi and Audacity open."""
 
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 from phonclass.errors import PhonclassError
 from phonclass.io.labels import htk
@@ -10,24 +12,32 @@ from phonclass.io.text import excerpt
 from phonclass.timing import TOUCHING
 
 
-def write_lab(tiers: Sequence[Tier], name: str) -> str:
+class Target(NamedTuple):
+    """What a writer may need to know beside the tiers."""
+
+    name: str  #: the recording's
+    audio: Path | None = None
+    folder: Path = Path()  #: where the file will lie, as an absolute path
+    original: str = ""  #: the text of the label file whose tiers come first
+
+
+def write_lab(tiers: Sequence[Tier], target: Target) -> str:
     rows = tiers[0].rows
     return "".join(f"{round(a * 1e7)} {round(b * 1e7)} {htk.escape(x)}\n" for a, b, x, _ in rows)
 
 
-def write_ctm(tiers: Sequence[Tier], name: str) -> str:
+def write_ctm(tiers: Sequence[Tier], target: Target) -> str:
     # A line that starts with two semicolons is a comment.
-    utterance, rows = re.sub(r"\s|^;(?=;)", "_", name) or "_", tiers[0].rows
-    return "".join(
-        f"{utterance} 1 {a:z.6f} {round(b, 6) - round(a, 6):.6f} {x}\n" for a, b, x, _ in rows
-    )
+    utterance, rows = re.sub(r"\s|^;(?=;)", "_", target.name) or "_", tiers[0].rows
+    lead = f"{utterance} {tiers[0].channel or 1}"
+    return "".join(f"{lead} {a:z.6f} {round(b, 6) - round(a, 6):.6f} {x}\n" for a, b, x, _ in rows)
 
 
-def write_audacity(tiers: Sequence[Tier], name: str) -> str:
+def write_audacity(tiers: Sequence[Tier], target: Target) -> str:
     return "".join(f"{a:z.6f}\t{b:z.6f}\t{x}\n" for a, b, x, _ in tiers[0].rows)
 
 
-def write_textgrid(tiers: Sequence[Tier], name: str) -> str:
+def write_textgrid(tiers: Sequence[Tier], target: Target) -> str:
     times = [time for tier in tiers for time in tier.axis or ()]
     times += [time for tier in tiers for row in tier.rows for time in row[:2]]
     start, end = _round(min(times)), _round(max(times))
@@ -35,7 +45,7 @@ def write_textgrid(tiers: Sequence[Tier], name: str) -> str:
     lines += [f"xmin = {start} ", f"xmax = {end} ", "tiers? <exists> ", f"size = {len(tiers)} "]
     lines.append("item []: ")
     for number, tier in enumerate(tiers, 1):
-        rows = tier.rows if tier.points else list(_tiled(tier, start, end, name))
+        rows = tier.rows if tier.points else list(_tiled(tier, start, end, target.name))
         kind, item = ("TextTier", "points") if tier.points else ("IntervalTier", "intervals")
         lines += [f"    item [{number}]:", f'        class = "{kind}" ']
         lines += [f"        name = {_quote(tier.name)} ", f"        xmin = {start} "]

@@ -10,7 +10,8 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from phonclass.io import CorpusOptions
+from phonclass.io import CorpusOptions, Recording
+from phonclass.io.labels.names import is_symbols
 from phonclass.review.audit import Suspect
 from phonclass.review.page.excerpts import RATE, Excerpt, read_excerpts
 from phonclass.review.page.media import flac, spectrogram
@@ -23,6 +24,7 @@ def audit_page(
     *,
     total: int,
     neighbours: Mapping[Path, Sequence[Interval]],
+    recordings: Mapping[Path, Recording] | None = None,
 ) -> str:
     """An HTML page that needs no other file and no network.
 
@@ -31,13 +33,15 @@ def audit_page(
         options: Its `channel` and `rate` say how to read the audio.
         total: How many labels were judged.
         neighbours: Each file's labelled intervals, to mark those around a suspect.
+        recordings: Each file with its labels, whose speaker may have a channel of their own.
     """
     by_file: dict[Path, dict[int, Suspect]] = defaultdict(dict)
     for rank, suspect in enumerate(suspects, 1):
         by_file[suspect.file][rank] = suspect
     rows = []
     for path, name in _short_names(by_file).items():
-        excerpts = read_excerpts(path, list(by_file[path].values()), options)
+        recording = (recordings or {}).get(path) or Recording(path, name, "", is_symbols(path))
+        excerpts = read_excerpts(recording, list(by_file[path].values()), options)
         for (rank, suspect), excerpt in zip(by_file[path].items(), excerpts, strict=True):
             shown = _embedded(excerpt, neighbours.get(path, ())) if excerpt else None
             rows.append(suspect._asdict() | {"rank": rank, "file": name, "excerpt": shown})

@@ -1,14 +1,13 @@
 """Cut the audio around each suspect out of a recording, in one pass."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import soxr
 
-from phonclass.io import CorpusOptions, open_audio
-from phonclass.io.labels.names import is_symbols
+from phonclass.io import CorpusOptions, Recording
+from phonclass.io.corpus.channels import open_recording
 from phonclass.review.audit import Suspect
 from phonclass.timing import Samples
 
@@ -30,12 +29,12 @@ class Excerpt(NamedTuple):
 
 
 def read_excerpts(
-    path: Path, suspects: Sequence[Suspect], options: CorpusOptions
+    recording: Recording, suspects: Sequence[Suspect], options: CorpusOptions
 ) -> list[Excerpt | None]:
     """One for each suspect in the file, or None where there is no audio."""
-    if is_symbols(path):
+    if recording.is_symbols:
         return [None] * len(suspects)
-    with open_audio(path, channel=options.channel, rate=options.rate) as audio:
+    with open_recording(recording, options) as audio:
         spans = [_span(suspect, audio.rate) for suspect in suspects]
         pieces: list[list[Samples]] = [[] for _ in spans]
         done = 0

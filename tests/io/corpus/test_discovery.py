@@ -4,7 +4,13 @@ from pathlib import Path
 import pytest
 
 from phonclass.errors import PhonclassError
-from phonclass.io import CorpusOptions, find_recordings, read_annotation, read_phones
+from phonclass.io import (
+    CorpusOptions,
+    find_recordings,
+    read_annotation,
+    read_phones,
+    read_transcript,
+)
 from phonclass.io.corpus import pairing
 
 
@@ -135,3 +141,28 @@ def test_symbols(write, tmp_path):
     [found] = find_recordings([tmp_path])
     assert found.is_symbols
     assert read_annotation(found)[:4] == ([(0, 5, "a")], [(5, 8, "")], 8, 0)
+
+
+@pytest.mark.parametrize("pattern", ["*/one.*.lab", "*/on?.1.lab", "*.lab", "*/ana/*"])
+def test_an_mlfs_wildcards(write, tmp_path, pattern):
+    write("ana/one.1.wav"), write("bo/two.wav")
+    entries = f'"{pattern}"\n0 2000000 w\n.\n"*/two.lab"\n0 2000000 t\n.\n'
+    path = write("all.mlf", f"#!MLF!#\n{entries}")
+    assert labels([tmp_path]) == {"ana/one.1": "w", "bo/two": "t"}
+    assert read_transcript(path, utterance="ana/one.1.wav") == ["w"]
+
+
+@pytest.mark.parametrize(
+    ("folders", "speakers"),
+    [
+        ("ana/day1 bo/day1", "ana bo"),
+        ("ana/day1 ana/day2 bo/2024-05-01", "ana ana bo"),
+        ("ana/vowels ana/stops bo/vowels", "ana ana bo"),
+        ("day1/ana day2/ana day2/bo", "ana ana bo"),
+        ("dr1/fcjf0 dr1/mdab0 dr2/s01/wav", "dr1/fcjf0 dr1/mdab0 dr2/s01"),
+    ],
+)
+def test_a_speaker_is_one_voice(write, tmp_path, folders, speakers):
+    for folder in folders.split():
+        write(f"{folder}/x.wav"), write(f"{folder}/x.lab", lab("a"))
+    assert sorted(x.speaker for x in find_recordings(tmp_path)) == speakers.split()
