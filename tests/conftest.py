@@ -1,6 +1,7 @@
 """Models that many tests share. They are trained once, on the bundled corpora."""
 
 import os
+import sys
 import warnings
 from importlib.util import find_spec
 from pathlib import Path
@@ -55,3 +56,8 @@ def one_model(one_path):
 @pytest.fixture(scope="session")
 def prompts_model(prompts_path):
     return phonclass.load(prompts_path)
+
+
+def pytest_runtest_setup(item):
+    if sys.platform == "win32" and item.get_closest_marker("posix"):
+        pytest.skip("needs POSIX signals, links, pipes or shell")

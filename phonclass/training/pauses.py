@@ -132,9 +132,10 @@ def _pause_times(
             outer = len(intervals) > 1 and index in (0, len(intervals) - 1)
             facts[label] += 1, end - start, quiet * (end - start), outer
     ends = max(sum(own[3] for own in facts.values()), 1)
-    return {
-        label: quiet
-        for label, (count, seconds, quiet, outer) in facts.items()
-        if quiet > seconds * (0.4 if is_silence(label) else 0.8)
-        if is_silence(label) or seconds > count * _LONG_PAUSE or outer > ends / 3
-    }
+    times = {}
+    for label, (count, seconds, quiet, outer) in facts.items():
+        signs = 2 * is_silence(label) + int(seconds > count * _LONG_PAUSE) + int(outer > ends / 3)
+        # The more else speaks for it, the more noise it may hold.
+        if signs and quiet > seconds * (0.8 if signs == 1 else 0.4):
+            times[label] = quiet
+    return times

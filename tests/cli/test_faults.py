@@ -18,6 +18,7 @@ from phonclass.io.output import atomic
 usual = atomic._open
 atomic._open = lambda *given: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)) or usual(*given)
 """
+pytestmark = pytest.mark.posix
 TRAIN = "train c --quantizer waveform --states 2 --iterations 2 -o one.model"
 
 
@@ -25,7 +26,7 @@ TRAIN = "train c --quantizer waveform --states 2 --iterations 2 -o one.model"
     ("line", "number", "code"),
     [
         ("quantize -", signal.SIGINT, 130),
-        ("quantize -", signal.SIGKILL, -9),
+        ("quantize -", 9, -9),
         ("track one.model -", signal.SIGTERM, 143),
         ("segment one.model -", signal.SIGINT, 130),
     ],
@@ -41,7 +42,7 @@ def test_a_signal_leaves_the_earlier_output_whole(spawn, contents, wav, line, nu
     assert process.wait(30) == code
     assert process.stderr.read() == b""
     after = contents()
-    if number == signal.SIGKILL:
+    if number == 9:
         after = {name: data for name, data in after.items() if not name.startswith(".")}
     assert after == before
 
