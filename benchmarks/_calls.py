@@ -9,8 +9,8 @@ from pathlib import Path
 
 import phonclass
 from phonclass import plotting
-from phonclass.io import CorpusOptions, find_recordings, read_annotation, read_phones
-from phonclass.io.corpus.survey import describe_corpus
+from phonclass.io import find_recordings, read_annotation, read_phones
+from phonclass.io.corpus.survey import survey
 
 command, model_path, corpus, recording, quantizer = sys.argv[1:]
 model = None if command in ("train", "audit") else phonclass.load(model_path)
@@ -39,7 +39,7 @@ def plot() -> None:
 call = {
     "train": lambda: phonclass.train(corpus, quantizer=quantizer),
     "audit": lambda: phonclass.audit(corpus, quantizer=quantizer),
-    "inspect": lambda: describe_corpus(corpus, CorpusOptions()),
+    "inspect": lambda: survey(corpus),
     "evaluate": lambda: phonclass.evaluate(model, corpus),
     "classify": lambda: each(
         lambda x, *audio: model.classify(*audio, read_annotation(x).intervals)

@@ -14,6 +14,8 @@ from .io import read_symbols as read_symbols
 from .io import read_transcript as read_transcript
 from .model.model import Model as Model
 from .model.model import load as load
+from .model.results import AlignedPhone as AlignedPhone
+from .model.results import Alignment as Alignment
 from .model.results import Answer as Answer
 from .model.results import Classification as Classification
 from .model.results import Posteriors as Posteriors

@@ -96,6 +96,23 @@ def is_silence(label: str) -> bool:
     return label == BACKGROUND or label.lower() in _SILENCES
 
 
+def edge_times(grid: Grid, duration: float, edges: Floats) -> Floats:
+    """The times of edges that are counted in steps. They rise, and reach the recording's ends."""
+    times = grid.edge(edges)
+    times[0], times[-1] = max(times[0], min(grid.first, 0)), duration
+    inner = np.arange(1, len(times) - 1)
+    margin = min(grid.step, (times[-1] - times[0]) / len(times)) / 4
+    times[inner] = times[inner].clip(times[0] + margin * inner, times[-1] - margin * inner[::-1])
+    return times
+
+
+def true_runs(flags: NDArray[np.bool_]) -> list[list[int]]:
+    """From and to, for each run of true values."""
+    changes = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    runs: list[list[int]] = changes.reshape(-1, 2).tolist()
+    return runs
+
+
 def runs(intervals: Sequence[Interval], gap: float) -> list[slice]:
     """The stretches of intervals that lie no more than `gap` apart."""
     pairs = enumerate(pairwise(intervals), 1)

@@ -19,6 +19,18 @@ needs_encoder = pytest.mark.skipif(
 )
 
 
+def write_dictionary(path, stress=None):
+    """The words of the prompts as they are labelled. With a `stress`, in CMUdict's capitals."""
+    entries = {}
+    for grid in sorted(CORPORA.glob("prompts/*/*.TextGrid")):
+        phones = phonclass.read_labels(grid)
+        for start, end, word in phonclass.read_labels(grid, tier="words"):
+            own = [x.label for x in phones if start <= (x.start + x.end) / 2 < end]
+            own = [x.upper() + stress * (x[0] in "aeiou") for x in own] if stress else own
+            entries[f"{word}\t{' '.join(own)}\n"] = None
+    Path(path).write_text("".join(entries))
+
+
 def trained(factory, name, corpus, **options):
     """Once for the whole run, also where its tests are spread over several processes."""
     base = factory.getbasetemp()

@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from hmmlearn.hmm import CategoricalHMM
@@ -54,3 +55,23 @@ def joined_hmm(bank, priors):
     emission = np.concatenate([hmm.emission for hmm in bank.hmms])
     joined = as_hmmlearn(PhoneHMM(start * priors[owner], transition, emission, exits))
     return joined, np.eye(len(bank.phones))[owner]
+
+
+def cuttings(steps, parts):
+    for cuts in itertools.combinations(range(1, steps), parts - 1):
+        yield list(itertools.pairwise([0, *cuts, steps]))
+
+
+def best_state_path(bank, symbols):
+    return cache(
+        lambda phone, start, end: np.log(
+            max(path_probabilities(bank.hmms[phone], symbols[start:end], ending=True))
+        )
+    )
+
+
+def sharp_bank():
+    bank = random_bank(np.random.default_rng(0), (2,) * 10, 10)
+    for phone, hmm in enumerate(bank.hmms):
+        hmm.emission[:] = 1e-4 + (1 - 1e-3) * np.eye(10)[phone]
+    return bank

@@ -1,13 +1,13 @@
 """Run a task on many recordings, with the outcomes in order."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from phonclass.batch.tasks import Align, Task
+from phonclass.batch.tasks import Align, Task, TaskResult
 from phonclass.errors import PhonclassError
 from phonclass.io import TABLE_FORMATS, CorpusOptions, Recording, find_recordings
 from phonclass.io.corpus.result_files import format_result
@@ -24,6 +24,9 @@ class Outcome(NamedTuple):
     error: str | None = None
     #: Whether an earlier run's result was kept.
     resumed: bool = False
+    #: As in `Alignment`.
+    unknown: Mapping[str, int] = {}
+    borrowed: Mapping[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -53,15 +56,18 @@ class Job:
         return find_recordings(inputs, self.options, transcripts=transcripts, ignore=ignore)
 
     def __call__(self, recording: Recording) -> Outcome:
-        try:
-            return Outcome(recording, self._result(recording))
-        except PhonclassError as error:
-            return Outcome(recording, error=str(error))
-
-    def _result(self, recording: Recording) -> Sequence[Sequence[Cell]] | str:
         labels = recording.label_path and self.base / recording.label_path
         located = replace(recording, path=self.base / recording.path, label_path=labels)
-        found = self.task(self.model, located, self.options)
+        try:
+            found = self.task(self.model, located, self.options)
+            result = self._formatted(found, recording, located)
+        except PhonclassError as error:
+            return Outcome(recording, error=str(error))
+        return Outcome(recording, result, unknown=found.unknown, borrowed=found.borrowed)
+
+    def _formatted(
+        self, found: TaskResult, recording: Recording, located: Recording
+    ) -> Sequence[Sequence[Cell]] | str:
         if self.format in TABLE_FORMATS:
             name = str(recording.path)
             return [(name, *row) for row in found.rows]
@@ -73,7 +79,6 @@ class Job:
             located,
             found.tiers,
             found.duration,
-            channel=found.channel,
             keep_tiers=self.keep_tiers,
             folder=folder,
         )

@@ -1,17 +1,27 @@
 """What the batch commands do to one recording."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import isnan
+from operator import itemgetter
 from typing import NamedTuple, Protocol
 
 from phonclass.errors import PhonclassError, about
-from phonclass.io import CorpusOptions, Recording, read_annotation, read_phones
+from phonclass.io import CorpusOptions, Recording, read_annotation
+from phonclass.io.corpus.utterances import Script, Utterance, read_script
+from phonclass.io.labels.formats import to_tier
+from phonclass.io.labels.tier import Tier
 from phonclass.io.output.tables import Cell
 from phonclass.model.inputs import Quantized, read_steps
 from phonclass.model.model import Model, PriorChoice
+from phonclass.model.placement import Acoustics
+from phonclass.model.reporting import warn_of_doubts
 from phonclass.model.results import Segment
+from phonclass.model.scripts import SpeakerAlignment, align_script, to_tiers
+from phonclass.model.transcript import Said
 from phonclass.settings import Engine
+from phonclass.text.lexicon import Lexicon
 from phonclass.timing import Interval
 
 TIER = "phonclass"
@@ -19,9 +29,11 @@ TIER = "phonclass"
 
 class TaskResult(NamedTuple):
     rows: Sequence[Sequence[Cell]]  #: without the column `file`
-    tiers: Mapping[str, Sequence[Interval]]
+    tiers: Sequence[Tier]
     duration: float
-    channel: int | None
+    #: As in `Alignment`.
+    unknown: Mapping[str, int] = {}
+    borrowed: Mapping[str, str] = {}
 
 
 class Task(Protocol):
@@ -57,7 +69,7 @@ class Classify:
         intervals = None
         if (recording.labelled or recording.fault) and not stretch:
             intervals = read_annotation(recording, options, (rate, steps.duration)).intervals
-            intervals = model.decoder.in_own_labels(intervals)
+            intervals = model.transcriber.in_own_labels(intervals)
         if stretch:
             if (self.start or 0.0) >= steps.duration:
                 raise PhonclassError(
@@ -83,7 +95,7 @@ class Classify:
         ):
             row.append(None if isnan(time) else float(time))
         found = [Interval(each.start, each.end, each.label) for each in answers]
-        return TaskResult(rows, {TIER: found}, steps.duration, channel)
+        return TaskResult(rows, [to_tier(found, TIER, channel=channel)], steps.duration)
 
 
 @dataclass(frozen=True)
@@ -93,26 +105,62 @@ class FindSegments:
     def __call__(self, model: Model, recording: Recording, options: CorpusOptions) -> TaskResult:
         # Labels play no part, unless a tier is named for the sake of its speaker's channel.
         source = recording if options.tier else replace(recording, label_path=None)
-        audio = read_steps(model, source, options)
+        steps, _, channel = read_steps(model, source, options)
         with about(recording.path):
-            return _segment_result(model.segment(audio.steps), audio)
+            segments = model.segment(steps)
+        tier = to_tier([Interval(*each[:3]) for each in segments], TIER, channel=channel)
+        return TaskResult(segments, [tier], steps.duration)
 
 
 @dataclass(frozen=True)
 class Align:
-    """To `phones`, or else to the recording's own transcript or label file."""
+    """To what is `said`, or else to the recording's own transcript or label file."""
 
-    columns = Segment._fields
+    said: Said | None = None
+    lexicon: Lexicon | None = None
 
-    phones: tuple[str, ...] | None = None
+    @property
+    def columns(self) -> Sequence[str]:
+        return [*Segment._fields, *(["word", "speaker"] if self.lexicon else [])]
+
+    def script(self, recording: Recording, options: CorpusOptions) -> Script:
+        return (
+            read_script(recording, options)
+            if self.said is None
+            else Script([Utterance(self.said, channel=options.channel)])
+        )
+
+    def align(
+        self, model: Model, script: Script, recording: Recording, options: CorpusOptions
+    ) -> tuple[list[SpeakerAlignment], float]:
+        """Each speaker's alignment, and the recording's duration."""
+
+        channels: dict[int | None, Quantized] = {}
+
+        def hear(utterance: Utterance) -> Acoustics:
+            if (channel := utterance.channel or options.channel) not in channels:
+                channels[channel] = read_steps(model, recording, replace(options, channel=channel))
+            return model.decoder.hear(channels[channel].steps)
+
+        with about(recording.path):
+            transcripts = model.transcriber([each.said for each in script.utterances], self.lexicon)
+            found = align_script(script, transcripts, hear)
+            warn_of_doubts([(x.speaker * bool(script.speakers), x.alignment) for x in found])
+        durations = [each.steps.duration for each in channels.values()]
+        return found, durations[0] if durations else hear(Utterance("")).duration
 
     def __call__(self, model: Model, recording: Recording, options: CorpusOptions) -> TaskResult:
-        phones = read_phones(recording, options) if self.phones is None else self.phones
-        audio = read_steps(model, recording, options)
-        with about(recording.path):
-            return _segment_result(model.align(audio.steps, phones=phones), audio)
-
-
-def _segment_result(segments: Sequence[Segment], audio: Quantized) -> TaskResult:
-    tiers = {TIER: [Interval(*each[:3]) for each in segments]}
-    return TaskResult(segments, tiers, audio.steps.duration, audio.channel)
+        script = self.script(recording, options)
+        found, duration = self.align(model, script, recording, options)
+        rows = [
+            (*phone, speaker or recording.speaker)[: len(self.columns)]
+            for speaker, _, alignment in found
+            for phone in alignment.phones
+        ]
+        return TaskResult(
+            sorted(rows, key=itemgetter(0)),
+            to_tiers(found, self.lexicon is not None, bool(script.speakers)),
+            duration,
+            sum((each.alignment.unknown for each in found), Counter()),
+            {x: own for each in found for x, own in each.alignment.borrowed.items()},
+        )

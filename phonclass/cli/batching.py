@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ import typer
 from typer import Option
 
 from phonclass.cli import terminal
-from phonclass.cli.options import FORMAT_HELP, Jobs, Overwrite, Reading, SkipBad
+from phonclass.cli.options import FORMAT_HELP, Jobs, Overwrite, Reading, SkipBad, Words
 from phonclass.cli.output import check_folder, check_outputs, chosen_format, implied_format, opened
 from phonclass.errors import grouped_warnings
 
@@ -54,6 +55,7 @@ def run_batch(
     inputs: list[Path],
     reading: Reading,
     batching: Batching,
+    words: Words | None = None,
     *also_read: Path | None,
 ) -> None:
     from phonclass import io
@@ -67,7 +69,7 @@ def run_batch(
     folder = output if output and _is_folder(output, format, inputs, batching) else None
     if batching.resume and folder is None:
         raise typer.BadParameter("--resume needs a folder/ to look in.", param_hint="-o")
-    options = reading.options()
+    options = reading.options(words)
     io.load_label_map(options.label_map)  # A bad one is one error, not one for each file.
     place = folder or (output.parent if output else Path())
     job = runner.Job(model, task, options, format, batching.keep_tiers, place, bool(folder))
@@ -79,7 +81,7 @@ def run_batch(
             raise typer.BadParameter(
                 f"name a folder/, since a {format} file holds one recording.", param_hint="-o"
             )
-        check_outputs([output], inputs, reading, model_path, *also_read)
+        check_outputs([output], inputs, reading, model_path, *also_read, words=words)
         with outputs.guarded(output, format, batching.overwrite), opened(output) as stream:
             outcomes = outputs.to_stream(job, recordings, pool, stream)
             failures = _follow(outcomes, len(recordings), batching.skip_bad, not stream.isatty())
@@ -113,22 +115,28 @@ def _pool(inputs: list[Path], batching: Batching) -> "Pool":
     from phonclass.batch.cluster import cluster_pool
 
     # Dask and Tornado log tracebacks for losses that they recover from, or that we report.
-    for name in ("distributed", "tornado", "asyncio"):
+    for name in ("distributed", "distributed.client", "tornado", "asyncio"):
         logging.getLogger(name).setLevel(logging.CRITICAL + 1)
     return cluster_pool(batching.cluster)
 
 
 def _follow(outcomes: "Generator[Outcome]", count: int, skip_bad: bool, show_bar: bool) -> int:
     """Report each failure as it comes, and count them. If all fail, there is no result to keep."""
+    from phonclass.model.reporting import warn_of_lacks
+
     failures = resumed = 0
+    unknown, borrowed = Counter[str](), dict[str, str]()
     bar = terminal.progress_bar(show_bar and count > 1)
     with grouped_warnings(), bar as progress, closing(outcomes):
         for outcome in outcomes:
             progress("Working", 1 / count)
             resumed += outcome.resumed
+            unknown.update(outcome.unknown)
+            borrowed |= outcome.borrowed
             if outcome.error is not None:
                 failures += 1
                 terminal.say(f"{'Warning' if skip_bad else 'Error'}: {outcome.error}")
+    warn_of_lacks(unknown, borrowed)
     if resumed:
         terminal.note(f"{resumed:,} of {count:,} files were up to date.")
     if failures == count:

@@ -22,6 +22,8 @@ from phonclass.settings import (
 if TYPE_CHECKING:
     from phonclass.io import CorpusOptions
     from phonclass.model.model import Model, PriorChoice
+    from phonclass.model.transcript import Said
+    from phonclass.text.lexicon import Lexicon
 
 TableFormat = Literal["table", "csv", "jsonl"]
 ReportFormat = Literal["table", "json"]
@@ -109,6 +111,67 @@ class Loading:
 
 
 @dataclass
+class Words:
+    dictionary: Annotated[
+        str | None,
+        Option(
+            metavar="FILE|ipa",
+            help="Transcripts are words, and this pronounces them. ipa: they are typed in IPA.",
+        ),
+    ] = None
+    language: Annotated[
+        str | None,
+        Option(metavar="CODE", help="espeak-ng pronounces the words that no dictionary has."),
+    ] = None
+
+    def lexicon(self, label_map: str | None) -> "Lexicon | None":
+        from phonclass.model.lexicons import load_lexicon
+
+        if self.dictionary is None and self.language is None:
+            return None
+        return load_lexicon(self.dictionary, self.language, label_map)
+
+
+@dataclass
+class Saying:
+    """What every input says, in place of its own transcript."""
+
+    text: Annotated[
+        str | None, Option(metavar='"She had..."', help="The words of every input.")
+    ] = None
+    phones: Annotated[
+        str | None,
+        Option(metavar='"w ah n"', help="The phones of every input, with spaces between."),
+    ] = None
+    transcript: Annotated[
+        Path | None, Option(metavar="FILE", help="The same, read from a file of any name.")
+    ] = None
+
+    def check(self, words: Words) -> None:
+        has_words = words != Words()
+        if sum(each is not None for each in vars(self).values()) > 1:
+            raise typer.BadParameter("give only one of --text, --phones and --transcript.")
+        if self.text is not None and not has_words:
+            raise typer.BadParameter("words need --dictionary or --language.", param_hint="--text")
+        if self.phones is not None and has_words:
+            raise typer.BadParameter(
+                "phones need no --dictionary or --language. For words, give --text.",
+                param_hint="--phones",
+            )
+
+    def said(self, options: "CorpusOptions") -> "Said | None":
+        from phonclass.io import read_transcript
+        from phonclass.io.corpus.label_map import map_labels
+        from phonclass.io.corpus.utterances import read_words
+
+        if options.has_words:
+            return read_words(self.transcript, options) if self.transcript else self.text
+        phones = None if self.phones is None else self.phones.split()
+        phones = read_transcript(self.transcript, tier=options.tier) if self.transcript else phones
+        return None if phones is None else [[x] for x in map_labels(phones, options.label_map)]
+
+
+@dataclass
 class AudioReading:
     channel: Annotated[
         int | None,
@@ -121,10 +184,10 @@ class AudioReading:
     def keywords(self) -> dict[str, Any]:
         return asdict(self)
 
-    def options(self) -> "CorpusOptions":
+    def options(self, words: Words | None = None) -> "CorpusOptions":
         from phonclass.io.corpus.loading import split_options
 
-        return split_options(self.keywords())[0]
+        return split_options(self.keywords() | (asdict(words) if words else {}))[0]
 
 
 @dataclass
@@ -144,8 +207,8 @@ class Reading(FileReading):
         list[str] | None,
         Option(
             metavar="NAME",
-            help="A tier's name, or its number from 1. Repeat it for an order of preference. "
-            "[default: phones]",
+            help="A tier's name, or its number from 1. Repeat it for an order of preference, or "
+            "for several speakers' words. [default: phones]",
         ),
     ] = None
     labels: Annotated[

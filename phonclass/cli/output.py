@@ -8,7 +8,7 @@ from typing import TextIO
 
 import typer
 
-from phonclass.cli.options import AudioReading
+from phonclass.cli.options import AudioReading, Words
 
 #: The formats that a suffix of the same name implies.
 _NAMED = ("csv", "jsonl", "json", "textgrid", "eaf", "lab", "ctm", "html")
@@ -38,12 +38,13 @@ def check_outputs(
     paths: Sequence[Path],
     reading: AudioReading,
     *others: Path | None,
+    words: Words | None = None,
 ) -> None:
     """Before any long work: each file can be written, and is no input and no label file."""
     from phonclass.io import check_writable, protect_corpus
 
     files = list(filter(None, map(_file, outputs)))
-    protect_corpus(files, paths, reading.options(), others)
+    protect_corpus(files, paths, reading.options(words), others)
     for file in files:
         check_writable(file)
 

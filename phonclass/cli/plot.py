@@ -1,6 +1,6 @@
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -9,6 +9,11 @@ from phonclass.cli.options import Reading
 from phonclass.cli.output import check_outputs
 from phonclass.cli.track import Tracking
 from phonclass.errors import PhonclassError, about
+
+if TYPE_CHECKING:
+    from phonclass.batch.tasks import Align
+    from phonclass.io import CorpusOptions, Recording
+    from phonclass.model.model import Model
 
 
 def plot(
@@ -24,19 +29,28 @@ def plot(
         bool, Option("--segments", help="Add the phones that `segment` finds.")
     ] = False,
     jobs: options.Jobs = None,
+    words: options.Words,
+    saying: options.Saying,
     tracking: Tracking,
     loading: options.Loading,
     reading: Reading,
 ) -> None:
     """Draw a recording, its posteriors and its labels over time.
 
+    With the options of `align`, it aligns the recording and draws its words and phones.
+
     \b
     Examples:
       phonclass plot my.model word.wav -o word.png
+      phonclass plot my.model one.wav --text "Twenty-one" --language en-us -o one.png
       phonclass plot my.model interview.wav --start 60 --end 63 --segments -o minute.pdf
     """
     options.check_stretch(start, end)
+    saying.check(words)
+    aligning = words != options.Words() or saying != options.Saying()
     from phonclass import io, plotting
+    from phonclass.batch.tasks import Align
+    from phonclass.io.corpus.annotation import read_word_tier
     from phonclass.io.corpus.channels import open_recording
     from phonclass.model.inputs import read_steps
     from phonclass.model.model import Signal
@@ -45,9 +59,13 @@ def plot(
     plotting.check_figure_path(output)
     if audio.is_dir():
         raise PhonclassError(f"{audio}: is a folder. Name one recording.")
+    if aligning and not audio.is_file():
+        raise PhonclassError(f"{audio}: an alignment can be drawn only from a file.")
     model = loading.load(model_path)
-    (recording,) = io.find_recordings(audio, corpus := reading.options())
-    check_outputs([output], [audio], reading, model_path)
+    lexicon, corpus = words.lexicon(reading.label_map), reading.options(words)
+    (recording,) = io.find_recordings(audio, corpus, transcripts=aligning)
+    shown: dict[str, Any] = {}
+    check_outputs([output], [audio], reading, model_path, saying.transcript, words=words)
     with ExitStack() as stack, limit_jobs(jobs):
         samples: Signal
         rate = heard = sound = None
@@ -62,21 +80,36 @@ def plot(
         else:  # A pipe can be read only once.
             samples, rate = io.read_audio(audio, channel=corpus.channel, rate=corpus.rate)
             heard = rate, len(samples) / rate
-        intervals = []
-        if recording.labelled or recording.fault:
-            intervals = io.read_annotation(recording, corpus, heard).intervals
+        if aligning:
+            shown = _alignment(model, recording, corpus, Align(saying.said(corpus), lexicon))
+        elif recording.labelled or recording.fault:
+            shown = {"intervals": io.read_annotation(recording, corpus, heard).intervals}
+            shown["words"] = read_word_tier(recording, corpus, heard)
         stack.enter_context(about(audio))
         figure = plotting.plot(
             model,
             samples,
             rate,
-            intervals=intervals,
             start=start,
             end=end,
             segments=segments,
             title=audio.name,
             sound=sound,
+            **shown,
             **tracking.keywords(model),
         )
     plotting.save_figure(figure, output)
     terminal.note(f"Wrote {output}")
+
+
+def _alignment(
+    model: "Model", recording: "Recording", corpus: "CorpusOptions", task: "Align"
+) -> dict[str, Any]:
+    from phonclass.model.reporting import warn_of_lacks
+
+    (first, *others), _ = task.align(model, task.script(recording, corpus), recording, corpus)
+    if others:
+        raise PhonclassError(f"{recording.label_path}: has several speakers. Name one with --tier.")
+    words, phones, doubts, *_ = found = first.alignment
+    warn_of_lacks(found.unknown, found.borrowed)
+    return {"intervals": phones, "words": words if task.lexicon else [], "doubts": doubts}

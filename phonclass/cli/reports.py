@@ -107,32 +107,48 @@ def model_report(model: "Model", facts: Mapping[str, Any]) -> str:
 
 def corpus_report(facts: Mapping[str, Any]) -> str:
     rates = ", ".join(f"{rate:,} Hz ({count:,})" for rate, count in facts["rates"].items())
-    seconds, phones = facts["seconds"], sum(bool(each["phone"]) for each in facts["phones"])
+    seconds = facts["seconds"]
     lines = [
         f"Files:     {facts['files']:,}, of which {facts['labelled']:,} have labels",
         f"Duration:  {seconds:,.1f} s"
         + (f" ({seconds / 60:,.1f} minutes)" if seconds > 90 else ""),
         f"Rates:     {rates or 'none'}",
-        f"Intervals: {facts['intervals']:,}, of {phones} phones",
+        *(_words(facts["words"]) if "words" in facts else _phones(facts)),
+        f"\nProblems:  {len(facts['problems']) or 'none'}",
     ]
-    sources = label_sources(facts["tiers"], facts["from_folders"])
-    lines += [f"Labels:    {sources}", ""] if sources else [""]
-    lines += _table(
-        ["phone", "intervals", "total s", "mean ms"],
-        (
-            [
-                _name(x["phone"]),
-                f"{x['intervals']:,}",
-                f"{x['seconds']:,.2f}",
-                f"{1000 * x['mean']:,.0f}",
-            ]
-            for x in facts["phones"]
-        ),
-    )
-    lines.append(f"\nProblems:  {len(facts['problems']) or 'none'}")
     for problem in facts["problems"]:
         lines.append(f"  {'error' if problem['fatal'] else 'note '}  {visible(problem['message'])}")
     return "\n".join(lines)
+
+
+def _phones(facts: Mapping[str, Any]) -> list[str]:
+    phones = sum(bool(each["phone"]) for each in facts["phones"])
+    sources = label_sources(facts["tiers"], facts["from_folders"])
+    rows = (
+        [
+            _name(x["phone"]),
+            f"{x['intervals']:,}",
+            f"{x['seconds']:,.2f}",
+            f"{1000 * x['mean']:,.0f}",
+        ]
+        for x in facts["phones"]
+    )
+    return [
+        f"Intervals: {facts['intervals']:,}, of {phones} phones",
+        *([f"Labels:    {sources}"] if sources else []),
+        "",
+        *_table(["phone", "intervals", "total s", "mean ms"], rows),
+    ]
+
+
+def _words(words: Mapping[str, Any]) -> list[str]:
+    lacking = sum(words["unknown"].values())
+    unknown = [[visible(word), f"{count:,}"] for word, count in words["unknown"].items()]
+    return [
+        f"Words:     {words['count']:,}, of which {lacking:,} have no pronunciation",
+        f"Phones:    {visible(' '.join(words['phones']))}",
+        *(["", *_table(["unknown word", "times"], unknown)] if unknown else []),
+    ]
 
 
 def evaluation_report(scores: "Evaluation") -> str:

@@ -123,7 +123,7 @@ def evaluate_corpus(
     def score(item: AnnotatedRecording) -> RecordingScores:
         steps = read_steps(model, item.recording, labelled.options).steps
         intervals = (
-            model.decoder.in_own_labels(item.annotation.intervals) or item.annotation.intervals
+            model.transcriber.in_own_labels(item.annotation.intervals) or item.annotation.intervals
         )
         return judge(model.decoder, steps, intervals, context, whole)
 
@@ -176,7 +176,8 @@ def _labelled_parts(
 
 
 def _boundary_errors(decoder: Decoder, steps: Steps, intervals: Sequence[Interval]) -> Floats:
-    starts = [each.start for each in decoder.align(steps, [each.label for each in intervals])]
+    path, spoken = decoder.force(steps, [each.label for each in intervals])
+    starts = np.array([each.start for each in decoder.intervals(steps, path)])[spoken]
     return metrics.boundary_errors(intervals, starts, decoder.pause)
 
 

@@ -7,14 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from phonclass.errors import PhonclassError
-from phonclass.hmm import aligning
 from phonclass.hmm.bank import Bank, Priors, normalized_priors
 from phonclass.hmm.boundaries import expected_edges
+from phonclass.hmm.graph import Graph, Variant
 from phonclass.hmm.paths import LogTables, Path, log_tables
 from phonclass.hmm.segmenting import Segmenter
 from phonclass.hmm.spans import SpanScorer, softmax
 from phonclass.hmm.tracker import Tracker
-from phonclass.io import clean_label
 from phonclass.model.calibration import (
     PATH_SCALE,
     Calibration,
@@ -24,14 +23,10 @@ from phonclass.model.calibration import (
     logistic,
     touching,
 )
+from phonclass.model.placement import PAUSE_COST, check_room, force
 from phonclass.model.results import Classification, Segment
 from phonclass.settings import Engine
-from phonclass.timing import BACKGROUND, Floats, Interval, Ints, Steps, is_silence
-
-#: What a pause that the transcript does not have must gain in log-likelihood.
-PAUSE_COST = 12.0
-#: Speech this many times as fast as the training data is taken for a wrong transcript.
-_FASTEST = 4
+from phonclass.timing import BACKGROUND, Floats, Interval, Ints, Steps, edge_times, true_runs
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,24 +56,8 @@ class Decoder:
         return SpanScorer(self.bank, whole=False)
 
     @cached_property
-    def _segmenter(self) -> Segmenter:
+    def segmenter(self) -> Segmenter:
         return Segmenter(self.bank, self.tables, self.calibration.segment)
-
-    @cached_property
-    def _spellings(self) -> dict[str, str]:
-        # A model may have been trained on Praat's trigraphs as they stood.
-        phones = self.bank.phones
-        return {clean_label(phone): phone for phone in phones} | {phone: phone for phone in phones}
-
-    def own_label(self, label: str) -> str:
-        """The model's name for it. Any usual name for silence that it lacks is its pause."""
-        if label not in self._spellings and is_silence(label) and self.pause is not None:
-            return self.pause if label != BACKGROUND else label
-        return self._spellings.get(label, label)
-
-    def in_own_labels(self, intervals: Sequence[Interval]) -> list[Interval]:
-        """Without those that turn out to be the background."""
-        return [Interval(a, b, own) for a, b, label in intervals if (own := self.own_label(label))]
 
     def evidence(self, steps: Steps, intervals: Sequence[Interval], background: bool) -> Evidence:
         """For intervals in order of time. With `background`, that class is on offer too."""
@@ -160,70 +139,89 @@ class Decoder:
 
     def phone_string(self, steps: Steps) -> list[str]:
         """The labels of `segment` alone, which cost less."""
-        return [self.bank.phones[unit] for unit in self._segmenter(steps.symbols).units]
+        return [self.bank.phones[unit] for unit in self.segmenter(steps.symbols).units]
 
     def unrated_segments(self, steps: Steps) -> tuple[list[Interval], Floats]:
         """The segments, and for each what its confidence is computed from."""
-        path = self._merge_pauses(self._segmenter(steps.symbols))
-        intervals = self._intervals(steps, path)
-        posteriors, lengths = self._own_posteriors(steps, intervals, path.units, background=True)
+        path = self._merge_pauses(self.segmenter(steps.symbols))
+        intervals = self.intervals(steps, path)
+        posteriors, lengths = self.own_posteriors(steps, intervals, path.units, background=True)
         return intervals, confidence_features(posteriors, lengths)
 
     def _merge_pauses(self, path: Path) -> Path:
-        quiet = path.units == self._pause_index
+        quiet = path.units == self.pause_index
         first = np.flatnonzero(~np.append(False, quiet[1:] & quiet[:-1]))
         ends = np.append(path.spans[first[1:], 0], path.spans[-1, 1])
         return Path(path.units[first], np.column_stack([path.spans[first, 0], ends]))
 
-    def align(self, steps: Steps, phones: Sequence[str]) -> list[Segment]:
-        path, spoken = self.aligned_path(steps, phones)
-        every = self._intervals(steps, path)
-        intervals = [every[index] for index in spoken]
-        posteriors, _ = self._own_posteriors(steps, intervals, path.units[spoken], background=False)
-        return _rated(intervals, posteriors)
+    def force(self, steps: Steps, phones: Sequence[str]) -> tuple[Path, Ints]:
+        """The path through all of a string, with pauses, and where its own phones are in that."""
+        string, heard = self.bank.indices(phones), self.hear(steps)
+        check_room(heard, string)
+        graph = Graph.of([[Variant([x])] for x in string.tolist()], self.pause_index, PAUSE_COST)
+        path, places, _ = force(heard, graph)
+        if (spoken := np.flatnonzero(places[:, 0] >= 0)).size < len(string):
+            raise PhonclassError("The phones' models rule out every path through this input.")
+        return path, spoken
 
-    def aligned_path(self, steps: Steps, phones: Sequence[str]) -> tuple[Path, Ints]:
-        """The path with its pauses, and where in it the string's own phones are."""
-        if not len(phones):
-            raise PhonclassError("There are no phones to align. Give at least one.")
-        string = self.bank.indices(phones)
-        usual = np.exp(self.bank.durations[string[string != self._pause_index], 0]).sum()
-        if max(usual / _FASTEST, len(string)) > len(steps.symbols):
-            raise PhonclassError(
-                f"These {len(string)} phones cannot fit in {steps.duration:g} s: they usually take "
-                f"{usual * steps.grid.step:.2f} s. Check that the transcript is this recording's."
-            )
-        path = aligning.align(self.tables, steps.symbols, string, self._pause_index, PAUSE_COST)
-        units = np.where(path.units < 0, self._pause_index or 0, string[path.units])
-        return Path(units, path.spans), np.flatnonzero(path.units >= 0)
+    def hear(self, steps: Steps) -> "HeardSymbols":
+        return HeardSymbols(self, steps)
 
     @property
-    def _pause_index(self) -> int | None:
+    def pause_index(self) -> int | None:
         return None if self.pause is None else self.bank.phones.index(self.pause)
 
-    def _intervals(self, steps: Steps, path: Path) -> list[Interval]:
-        edges = expected_edges(
-            self.bank, self.tables, steps.symbols, path, *self.calibration.boundary
-        )
+    def intervals(self, steps: Steps, path: Path) -> list[Interval]:
+        """A unit that is no phone gets the empty label, and keeps its steps."""
+        edges = np.append(path.spans[:, 0], path.spans[-1, 1]).astype(np.float64)
+        for first, end in true_runs(path.units >= 0):
+            run, weights = (
+                Path(path.units[first:end], path.spans[first:end]),
+                self.calibration.boundary,
+            )
+            edges[first : end + 1] = expected_edges(
+                self.bank, self.tables, steps.symbols, run, *weights
+            )
         edges[1:-1] -= self.calibration.boundary_offset
-        times = steps.grid.edge(edges)
-        # The first and the last step reach to the recording's ends.
-        times[0], times[-1] = max(times[0], min(steps.grid.first, 0)), steps.duration
-        inner = np.arange(1, len(times) - 1)
-        margin = min(steps.grid.step, (times[-1] - times[0]) / len(times)) / 4
-        times[inner] = times[inner].clip(
-            times[0] + margin * inner, times[-1] - margin * inner[::-1]
-        )
-        labels = [self.bank.phones[unit] for unit in path.units]
-        return list(map(Interval, times[:-1].tolist(), times[1:].tolist(), labels))
+        times = edge_times(steps.grid, steps.duration, edges).tolist()
+        labels = [self.bank.phones[unit] if unit >= 0 else BACKGROUND for unit in path.units]
+        return list(map(Interval, times[:-1], times[1:], labels))
 
-    def _own_posteriors(
-        self, steps: Steps, intervals: list[Interval], phones: Ints, background: bool
+    def own_posteriors(
+        self, steps: Steps, intervals: Sequence[Interval], phones: Ints, background: bool
     ) -> tuple[Floats, Floats]:
         """The posterior of each interval's phone, judged without the string, and its length."""
         evidence = self.evidence(steps, intervals, background)
         posteriors = interval_posteriors(self.bank, evidence, self.calibration.in_context)
         return posteriors[np.arange(len(phones)), phones], evidence.lengths
+
+
+class HeardSymbols:
+    """A recording's symbols beside a decoder: the `Acoustics` of a trained model."""
+
+    def __init__(self, decoder: Decoder, steps: Steps) -> None:
+        self._decoder, self._steps = decoder, steps
+        self.bank, self.pause = decoder.bank, decoder.pause_index
+        self.discerning = decoder.calibration.weighted
+        self.grid, self.duration = steps.grid, steps.duration
+
+    def __len__(self) -> int:
+        return len(self._steps.symbols)
+
+    def part(self, first: int, end: int) -> "HeardSymbols":
+        return HeardSymbols(self._decoder, self._steps.part(first, end))
+
+    def likelihoods(self, first: int, end: int) -> tuple[LogTables, Ints]:
+        return self._decoder.tables, self._steps.symbols[first:end]
+
+    def recognize(self) -> Path:
+        return self._decoder.segmenter(self._steps.symbols)
+
+    def intervals(self, path: Path) -> list[Interval]:
+        return self._decoder.intervals(self._steps, path)
+
+    def posteriors(self, intervals: Sequence[Interval], phones: Ints) -> Floats:
+        return self._decoder.own_posteriors(self._steps, intervals, phones, background=False)[0]
 
 
 def _rated(intervals: Sequence[Interval], posteriors: Floats) -> list[Segment]:

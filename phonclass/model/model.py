@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import isclose, isfinite
 from numbers import Real
 from os import PathLike
@@ -13,12 +14,14 @@ from numpy.typing import ArrayLike
 from phonclass.errors import PhonclassError, check_numbers
 from phonclass.hmm.bank import Bank, Priors, checked_symbols
 from phonclass.hmm.tracker import PAPER_FLOOR, Tracker
-from phonclass.io import clean_label
 from phonclass.model.decoder import Decoder
+from phonclass.model.lexicons import load_lexicon
 from phonclass.model.record import TrainingRecord
-from phonclass.model.results import Classification, Posteriors, Segment
+from phonclass.model.reporting import warn_of_doubts, warn_of_lacks
+from phonclass.model.results import Alignment, Classification, Posteriors, Segment
 from phonclass.model.storage import read_model, write_model
 from phonclass.model.stream import PosteriorStream
+from phonclass.model.transcript import Transcriber, Transcript, align_transcript
 from phonclass.quantizers.base import Quantizer
 from phonclass.settings import Engine, Mode
 from phonclass.timing import Grid, Interval, Steps
@@ -48,6 +51,10 @@ class Model:
     def phones(self) -> tuple[str, ...]:
         """The classes, with the empty label for the background if there is one."""
         return self.bank.phones
+
+    @cached_property
+    def transcriber(self) -> Transcriber:
+        return Transcriber(self.phones, self.decoder.pause)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file. An earlier file stays whole until the new one is."""
@@ -185,22 +192,45 @@ class Model:
     ) -> list[Segment]:
         """One segment for each of `phones`, in order. A pause between two is left as a gap.
 
-        Each posterior is judged without the string, so that of a wrong phone is low.
+        Each posterior is judged without the string, so that of a wrong phone is low. Sound that
+        the string lacks is a gap too, and a run of phones that were not said is left out. Both
+        draw a warning.
         """
-        string = self.own_phones(phones)  # A wrong name is refused before the audio is worked on.
-        return self.decoder.align(self.quantize(samples, rate), string)
-
-    def own_phones(self, phones: Sequence[str] | str) -> list[str]:
-        """A string of phones by the model's names. It refuses any that the model lacks."""
         given = phones.split() if isinstance(phones, str) else phones
         given = list(given) if isinstance(given, Iterable) else [given]
         if not all(isinstance(each, str) for each in given):
             raise PhonclassError(
                 f'The phones must be like "w ah n" or a list of such, not {phones!r}.'
             )
-        string = [own for each in given if (own := self.decoder.own_label(clean_label(each)))]
-        self.bank.indices(string)
-        return string
+        found = self._aligned(self.transcriber([[[each] for each in given]])[0], samples, rate)
+        return [Segment(*each[:3], each.posterior or 0.0) for each in found.phones]
+
+    def align_words(
+        self,
+        samples: Signal,
+        rate: float | None = None,
+        text: str = "",
+        *,
+        dictionary: str | PathLike[str] | None = None,
+        language: str | None = None,
+    ) -> Alignment:
+        """The times of the words of `text`, and of their phones.
+
+        Args:
+            dictionary: A pronouncing dictionary's path, or "ipa" for words that are typed in IPA.
+            language: espeak-ng's code, to pronounce the words that the dictionary lacks, or all.
+        """
+        if not isinstance(text, str):
+            raise PhonclassError(f"The text must be a string of words, not {text!r:.60}.")
+        return self._aligned(
+            self.transcriber([text], load_lexicon(dictionary, language))[0], samples, rate
+        )
+
+    def _aligned(self, transcript: Transcript, samples: Signal, rate: float | None) -> Alignment:
+        found = align_transcript(self.decoder.hear(self.quantize(samples, rate)), transcript)
+        warn_of_lacks(found.unknown, found.borrowed)
+        warn_of_doubts([("", found)])
+        return found
 
     def _priors(self, choice: PriorChoice, phones: Sequence[str]) -> Priors | None:
         if not isinstance(choice, str):

@@ -1,5 +1,6 @@
 """What a model's methods return. Times are seconds in the recording."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self, overload
@@ -22,6 +23,25 @@ class Segment(NamedTuple):
     end: float
     label: str
     posterior: float  #: the chance that the label is right
+
+
+class AlignedPhone(NamedTuple):
+    start: float
+    end: float
+    label: str  #: as the transcript or the dictionary has it
+    posterior: float | None  #: None for `spn`, which stands for a word whose phones are not known
+    word: str
+
+
+class Alignment(NamedTuple):
+    words: list[Interval]
+    phones: list[AlignedPhone]
+    #: The stretches where the recording and the transcript do not match, each with the reason.
+    doubts: list[Interval]
+    #: The words with no pronunciation, and how often each occurs.
+    unknown: Counter[str]
+    #: Each phone that the model lacks, and the one that stood in for it.
+    borrowed: dict[str, str]
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,8 @@ from phonclass.timing import Floats, Ints, Samples
 
 COLUMNS = 2000
 _BLOCK_CELLS = 1 << 20
-_WINDOW_SECONDS, _HOP_SECONDS = 0.02, 0.002
+#: Wideband, as in Praat: it shows formants and pitch pulses, and not harmonics.
+_WINDOW_SECONDS, _HOP_SECONDS = 0.007, 0.001
 _HIGHEST_HZ = 8000
 
 
@@ -65,11 +66,11 @@ def spectrogram(sound: Sound, length: int, start: float, end: float) -> tuple[Fl
         own = slice(places[:, -1].searchsorted(at), places[:, 0].searchsorted(at + len(block)))
         inside = (places[own] >= at) & (places[own] < at + len(block))
         frames[own][inside] = block[places[own][inside] - at]
-    bins = min(width, round(_HIGHEST_HZ * 2 * width / sound.rate)) + 1
+    bins = min(2 * width, round(_HIGHEST_HZ * 4 * width / sound.rate)) + 1
     # Pre-emphasis, without which the higher formants are too faint to see.
     tapered = (frames[:, 1:] - 0.97 * frames[:, :-1]) * np.hanning(width)
-    power = abs(np.fft.rfft(tapered, 2 * width)[:, :bins]) ** 2
-    return 10 * np.log10(power.T + 1e-20), (bins - 1) * sound.rate / (2 * width)
+    power = abs(np.fft.rfft(tapered, 4 * width)[:, :bins]) ** 2
+    return 10 * np.log10(power.T + 1e-20), (bins - 1) * sound.rate / (4 * width)
 
 
 def mean_posteriors(stream: PosteriorStream, symbols: Ints, columns: Columns) -> Floats:

@@ -11,7 +11,7 @@ from matplotlib.textpath import text_to_path
 
 from phonclass.model.results import Segment
 from phonclass.plotting.reducing import COLUMNS
-from phonclass.plotting.style import FONT, LITERAL, name_of, tidy
+from phonclass.plotting.style import COLOURS, FONT, LITERAL, name_of, tidy
 from phonclass.timing import BACKGROUND, Floats, Interval, Ints
 
 #: The sizes and angles that a label is tried in, before it is left out.
@@ -39,6 +39,13 @@ def draw_labels(
     axes.set(ylim=(0, 1), yticks=[])
     tidy(axes, name)
     axes.yaxis.label.set(rotation=0, ha="right", va="center")
+
+
+def draw_boundaries(axes: Axes, intervals: Sequence[Interval]) -> None:
+    """Thin lines across another row, while they are far enough apart to help."""
+    if len(intervals) <= _MOST_BOXES / 4:
+        edges = sorted({time for each in intervals for time in each[:2]})
+        axes.vlines(edges, *axes.get_ylim(), color=COLOURS[0], linewidth=0.5, alpha=0.7)
 
 
 def draw_confidence(axes: Axes, segments: Sequence[Segment]) -> None:

@@ -28,6 +28,8 @@ def plot(
     rate: float | None = None,
     *,
     intervals: Sequence[Interval] = (),
+    words: Sequence[Interval] = (),
+    doubts: Sequence[Interval] = (),
     start: float | None = None,
     end: float | None = None,
     segments: bool = False,
@@ -43,6 +45,8 @@ def plot(
 
     Args:
         intervals: Reference labels, drawn below the posteriors.
+        words: With these, the labels are an alignment's phones, and both are drawn right below
+            the spectrogram, with its `doubts`.
         start: With `end`, the stretch to show, in seconds. The fixed and floor modes begin here;
             the switching mode has heard the recording from its beginning.
         segments: Add the phones that `model.segment` finds, and its confidence in each.
@@ -54,16 +58,19 @@ def plot(
             f"plot has no option {unknown[0]!r}. The tracker's are: {', '.join(_TRACK_OPTIONS)}."
         )
     check_numbers(start=start, end=end)
-    labels = checked_intervals(() if intervals is None else intervals)
-    if bad := [x for x in labels if not (isfinite(x.start + x.end) and x.start <= x.end)]:
-        raise PhonclassError(f"An interval is a start, a later end and a label, not {bad[0]!r}.")
+    every = {"words": words, "phones" if words else "labels": intervals, "doubtful": doubts}
+    shown = {name: _checked(own) for name, own in every.items()}
     steps = model.quantize(samples, rate)
     start, end = _stretch(steps, start, end)
     first, last = steps.grid.spans([Interval(start, end, "")], len(steps.symbols))[0].tolist()
     curves = not model.quantizer.learned
     columns = Columns.over(first, last, COLUMNS if curves else _POSTERIORGRAM_COLUMNS)
     posteriors = _posteriors(model, steps, columns, track_options)
-    labels = [each for each in labels if each.end > start and each.start < end]
+    shown = {
+        name: [x for x in own if x.end > start and x.start < end] for name, own in shown.items()
+    }
+    shown = {name: own for name, own in shown.items() if own}
+    tier_heights = dict.fromkeys(shown, 0.32)
     found = model.segment(steps) if segments else []
     found = [each for each in found if each.end > start and each.start < end]
 
@@ -72,10 +79,11 @@ def plot(
     audio = sound is not None
     heights = {
         "waveform": 1.1 * (audio and curves),
-        "spectrogram": 1.7 * (audio and not curves),
+        "spectrogram": (2.6 if words else 1.7) * (audio and not curves),
+        **(tier_heights if words else {}),
         "symbols": 1.1 * (curves or not audio),
         "posteriors": 1.6 if curves else rows.posteriorgram_height(len(model.phones)),
-        "labels": 0.32 * bool(labels),
+        **tier_heights,
         "segments": 0.32 * segments,
         "confidence": 0.4 * segments,
     }
@@ -97,8 +105,15 @@ def plot(
     else:
         span = steps.grid.edge(first), steps.grid.edge(last)
         rows.draw_posteriorgram(axes["posteriors"], *span, posteriors, model.phones)
-    if labels:
-        tiers.draw_labels(axes["labels"], labels, colours, "labels")
+    for name, own in shown.items():
+        tiers.draw_labels(
+            axes[name],
+            own,
+            colours if name != "doubtful" else dict.fromkeys((x.label for x in own), "#D55E00"),
+            name,
+        )
+    if words and "spectrogram" in axes:
+        tiers.draw_boundaries(axes["spectrogram"], shown.get("phones", []))
     if segments:
         tiers.draw_labels(axes["segments"], found, colours, "segments")
         tiers.draw_confidence(axes["confidence"], found)
@@ -110,11 +125,18 @@ def plot(
 
     # Which names fit depends on how wide the layout leaves the axes.
     _lay_out(figure)
-    if labels:
-        tiers.write_labels(axes["labels"], labels)
+    for name, own in shown.items():
+        tiers.write_labels(axes[name], own)
     if segments:
         tiers.write_labels(axes["segments"], found)
     return figure
+
+
+def _checked(intervals: Sequence[Interval] | None) -> list[Interval]:
+    labels = checked_intervals(() if intervals is None else intervals)
+    if bad := [x for x in labels if not (isfinite(x.start + x.end) and x.start <= x.end)]:
+        raise PhonclassError(f"An interval is a start, a later end and a label, not {bad[0]!r}.")
+    return labels
 
 
 def _stretch(steps: Steps, start: float | None, end: float | None) -> tuple[float, float]:

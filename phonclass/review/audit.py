@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from phonclass.io.corpus.loading import Corpus, Paths
 from phonclass.io.corpus.result_files import format_result
-from phonclass.io.labels.formats import has_tiers
+from phonclass.io.labels.formats import has_tiers, to_tier
 from phonclass.io.output.journal import Journal
 from phonclass.runtime.threads import Progress, no_progress
 from phonclass.settings import Settings
@@ -79,8 +79,8 @@ def write_suspects(
         marks[each.file].append(Interval(each.start, each.end, text))
     for recording, labels in corpus.items:
         if found := marks.get(recording.path):
-            own = {} if has_tiers(labels.origin.file) else {"phones": labels.intervals}
-            path, tiers = recording.output_path(folder, format), own | {"suspects": found}
+            own = [] if has_tiers(labels.origin.file) else [to_tier(labels.intervals, "phones")]
+            path, tiers = recording.output_path(folder, format), [*own, to_tier(found, "suspects")]
             text = format_result(
                 format, recording, tiers, labels.duration, keep_tiers=True, folder=path.parent
             )

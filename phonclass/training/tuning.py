@@ -222,9 +222,7 @@ def _tune_boundaries(folds: Sequence[Fold], start: Calibration) -> Calibration:
     for fold in folds:
         for example in _spoken(fold):
             with suppress(PhonclassError):  # Its fold lacks one of the phones.
-                aligned = fold.decoder.aligned_path(
-                    example.steps, [x.label for x in example.intervals]
-                )
+                aligned = fold.decoder.force(example.steps, [x.label for x in example.intervals])
                 cases.append(_AlignedCase(fold.decoder, example, *aligned))
 
     def errors(weights: tuple[float, float]) -> Floats:

@@ -36,6 +36,7 @@ def run():
     def run(line, code=0, input=None):
         result = CliRunner().invoke(app, shlex.split(line), input=input, catch_exceptions=False)
         assert result.exit_code == code, result.stderr
+        result.stderr_bytes = result.stderr_bytes.replace(os.sep.encode(), b"/")
         return result
 
     return run

@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -55,7 +56,7 @@ def test_no_input_or_label_file_is_overwritten(run, contents, line):
     Path("map.txt").write_text("w v\n")
     shutil.copy("c/a.flac", "c/bare.flac")
     for link in ("link", "link.png"):
-        Path(link).symlink_to("c/a.flac")
+        getattr(Path(link), "hardlink_to" if os.name == "nt" else "symlink_to")("c/a.flac")
     before = contents()
     assert "would overwrite" in run(line, 1).stderr
     assert contents() == before

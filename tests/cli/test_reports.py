@@ -43,7 +43,11 @@ def slip():
 def test_audit_table_and_page(run, rows, slip):
     first, *others = rows(f"{AUDIT} --top 3")
     assert ",".join(first) == "file,start,end,reference,label,posterior,reference_posterior"
-    assert (first["file"], first["label"], len(others)) == ("train/vm-options_1.flac", "ah", 2)
+    assert (Path(first["file"]).as_posix(), first["label"], len(others)) == (
+        "train/vm-options_1.flac",
+        "ah",
+        2,
+    )
     assert len(list(map(json.loads, run(f"{AUDIT} --format jsonl").stdout.splitlines()))) == 24
     run(f"{AUDIT} --top 1 -o page.html")
     assert "vm-options_1" in Path("page.html").read_text("utf-8")

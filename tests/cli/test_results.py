@@ -151,7 +151,7 @@ def test_changes_and_lag(rows):
 def test_symbol_files_go_through_training(run, rows):
     Path("s").mkdir()
     for path in Path("train").glob("*.flac"):
-        run(f"quantize {path} -o s/{path.stem}.csv")
+        run(f"quantize {path.as_posix()} -o s/{path.stem}.csv")
         shutil.copy(path.with_suffix(".TextGrid"), "s")
     run("train s -o s.model --only ah,n --states 4 --levels 16")
     run("quantize c/a.flac -o a.csv")

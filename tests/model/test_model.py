@@ -140,7 +140,7 @@ def test_a_wrong_phone_stands_out(prompts_model):
 
 @pytest.mark.parametrize(
     ("phones", "cause"),
-    [("w xx n", "no phone 'xx'"), ("aa " * 150, "cannot fit"), ("", "no phones")],
+    [("w xx n", "no phone 'xx'"), ("aa " * 150, "cannot fit"), ("", "no words or phones")],
 )
 def test_a_string_that_cannot_be_aligned_is_refused(prompts_model, phones, cause):
     with pytest.raises(PhonclassError, match=cause):

@@ -55,7 +55,9 @@ def test_models_of_format_1_still_give_their_answers(name):
     assert np.mean(steps.symbols[:50] == expected["symbols"]) > (0.95, 0.7)[name == "pretrained"]
     posteriors = model.classify(steps, intervals=labels).posteriors
     assert_allclose(posteriors, expected["posteriors"], atol=0.01)
-    starts = [x.start for x in model.align(steps, phones="ah n")]
+    # The string lacks the [w], which `align` would leave as other sound.
+    path, spoken = model.decoder.force(steps, ["ah", "n"])
+    starts = [model.decoder.intervals(steps, path)[at].start for at in spoken]
     assert_allclose(starts, expected["starts"], atol=0.002)
 
 

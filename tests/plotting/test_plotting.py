@@ -118,8 +118,8 @@ def test_a_spectral_model_shows_a_spectrogram_and_names_every_row(model):
     (image,) = drawn["frequency (kHz)"].images
     decibels = image.get_array()
     assert image.get_extent() == [0, 0.5, 0, 8]
-    assert decibels[:, 200].argmax() / (len(decibels) - 1) == pytest.approx(3 / 8)
-    assert decibels[:, :110].max() < image.get_clim()[0]
+    assert decibels[:, 400].argmax() / (len(decibels) - 1) == pytest.approx(3 / 8)
+    assert decibels[:, :240].max() < image.get_clim()[0]
     mesh = drawn["phone"].collections[0].get_array()
     assert np.allclose(mesh.T, framed.track(tone, 16_000).posteriors)
     names = drawn["phone"].get_yticklabels()
@@ -190,7 +190,7 @@ def test_missing_glyphs_get_one_warning(model, audio, tmp_path):
         ({"start": 9}, "nothing to plot"),
         ({"end": -1}, "nothing to plot"),
         ({"start": np.nan}, "nothing to plot"),
-        ({"intervals": [(0, 1)]}, "An interval is"),
+        ({"intervals": [(0,)]}, "Intervals must be"),
         ({"intervals": [(0, np.inf, "a")]}, "An interval is"),
         ({"flor": 0.1}, "no option 'flor'"),
         ({"mode": "best"}, "best"),

@@ -90,6 +90,7 @@ def test_overlapping_calls_leave_blas_as_they_found_it():
         assert counts() == {3}
 
 
+@pytest.mark.posix
 def test_work_goes_on_where_the_threads_are_gone():
     program = """
 import atexit, os

@@ -22,7 +22,9 @@ def relabelled(folder, change, noise=0.0):
         samples += noise * np.random.default_rng(number).standard_normal(len(samples), np.float32)
         soundfile.write(folder / f"{number}.wav", samples, rate)
         rows = change(number, sorted(labels.intervals + labels.background))
-        (folder / f"{number}.txt").write_text("".join(f"{a:f}\t{b:f}\t{x}\n" for a, b, x in rows))
+        (folder / f"{number}.txt").write_text(
+            "".join(f"{a:f}\t{b:f}\t{x}\n" for a, b, x in rows), "utf-8"
+        )
     return folder
 
 

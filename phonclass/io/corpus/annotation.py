@@ -1,5 +1,6 @@
 """A recording's labels, as training and scoring use them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from phonclass.errors import PhonclassError, warn
@@ -8,7 +9,7 @@ from phonclass.io.corpus.label_map import map_labels
 from phonclass.io.corpus.records import Annotation, CorpusOptions, Origin, Recording
 from phonclass.io.labels.reader import read_entries, select_entry, tier_intervals
 from phonclass.io.labels.tier import Tier, to_labels
-from phonclass.io.labels.tier_choice import choose_tier, level_of, speaker_of
+from phonclass.io.labels.tier_choice import choose_tier, level_of, speaker_of, words_beside
 from phonclass.io.labels.time_axis import shifted, time_shift
 from phonclass.io.labels.units import OVERRUN
 from phonclass.io.symbols import COUNTING, read_symbols
@@ -71,6 +72,16 @@ def read_annotation(
         else []
     )
     return Annotation(intervals, background, duration, rate, origin)
+
+
+def read_word_tier(
+    recording: Recording, options: CorpusOptions, heard: tuple[int, float] | None
+) -> list[Interval]:
+    """The words that go with the recording's phones, if its label file has them."""
+    if recording.label_path is None or not (words := words_beside(*read_tier(recording, options))):
+        return []
+    own = replace(options, tier=words, label_map=None, only=())
+    return read_annotation(recording, own, heard).intervals
 
 
 def read_phones(recording: Recording, options: CorpusOptions | None = None) -> list[str]:

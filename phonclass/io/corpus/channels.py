@@ -10,10 +10,10 @@ from phonclass.errors import PhonclassError, collected_warnings
 from phonclass.io.audio.reader import AudioStream, audio_info, open_audio
 from phonclass.io.corpus.annotation import read_tier
 from phonclass.io.corpus.records import CorpusOptions, Recording
-from phonclass.io.labels.reader import tier_intervals
 from phonclass.io.labels.tier import Tier
 from phonclass.io.labels.tier_choice import level_of, speaker_of
 from phonclass.io.labels.time_axis import shifted, time_shift
+from phonclass.io.labels.units import ticks_per_second
 from phonclass.timing import Floats, Grid, Interval, is_silence
 
 _GRID = Grid(0.005, 0.01)
@@ -27,7 +27,12 @@ _ALIKE = 0.8
 def open_recording(recording: Recording, options: CorpusOptions) -> Iterator[AudioStream]:
     """The channel is that of `options`, or that of the labels' speaker, or else the average."""
     with open_audio(recording.path, channel=options.channel, rate=options.rate) as audio:
-        if audio.channels > 1 and options.channel is None and recording.label_path is not None:
+        if (
+            audio.channels > 1
+            and options.channel is None
+            and recording.label_path
+            and not options.has_words
+        ):
             try:
                 with collected_warnings():
                     tier, tiers = read_tier(recording, options)
@@ -42,7 +47,7 @@ def channels_of(
     chosen: Sequence[Tier], tiers: Sequence[Tier], recording: Recording, options: CorpusOptions
 ) -> list[int | None]:
     """For some of the tiers of a recording with several channels. None is their average."""
-    if not (recording.path.is_file() and any(_is_one_speakers(x, tiers) for x in chosen)):
+    if not (recording.path.is_file() and any(is_one_speakers(x, tiers) for x in chosen)):
         return [tier.channel for tier in chosen]
     with open_audio(recording.path, rate=options.rate) as audio:
         levels = _loudness(audio)
@@ -50,14 +55,17 @@ def channels_of(
     duration = audio_info(recording.path, rate=options.rate).duration
     found = []
     for tier in chosen:
+        ticks = ticks_per_second(tier, path, options.label_unit, audio.rate, duration)
         with collected_warnings():
-            spoken = tier_intervals(tier, path, options.label_unit, audio.rate, duration)
-            spoken = shifted(spoken, -time_shift(tier, path, recording.path, duration))
+            shift = time_shift(tier, path, recording.path, duration)
+        spoken = shifted(
+            [Interval(a / ticks, b / ticks, x.strip()) for a, b, x, _ in tier.rows], -shift
+        )
         found.append(_channel_of(spoken, levels, recording.path, tier))
     return found
 
 
-def _is_one_speakers(tier: Tier, tiers: Sequence[Tier]) -> bool:
+def is_one_speakers(tier: Tier, tiers: Sequence[Tier]) -> bool:
     alike = {speaker_of(x) for x in tiers if level_of(x.name) == level_of(tier.name)}
     named = tier.speaker or " - " in tier.name or "@" in tier.name
     return bool(speaker_of(tier) and (named or len(alike) > 1))

@@ -86,7 +86,7 @@ def discover(
         for file, name in zip(files, _unique_names(files), strict=True)
     ]
     # Pair before filtering: a recording that is left out still has a claim to its labels.
-    pairing = Pairing(recordings, folders, options.tier, transcripts)
+    pairing = Pairing(recordings, folders, options, transcripts)
     if options.labels is None:
         pairing.nearby(list(walked.values()))
     elif _is_folder(Path(options.labels)):
@@ -103,7 +103,7 @@ def discover(
     # With any trace of labels, folders are more likely speakers than classes.
     bare = not (labelled or pairing.orphans or pairing.untimed)
     unread = pairing.file_beside() if bare else None
-    if bare and unread is None:
+    if bare and unread is None and not options.has_words:
         recordings = _as_clips(recordings, home)
     kept = [recordings[index] for index in _filter(files, options)]
     return Discovery(kept, pairing.orphans, pairing.untimed, pairing.candidates, unread)

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from itertools import groupby
@@ -14,11 +15,11 @@ from phonclass.errors import PhonclassError, collected_warnings, warn
 from phonclass.io.audio.reader import AUDIO_SUFFIXES
 from phonclass.io.corpus.folders import Folders, label_kind, split_name
 from phonclass.io.corpus.matching import Match, Matcher
-from phonclass.io.corpus.records import Recording
+from phonclass.io.corpus.records import CorpusOptions, Recording
 from phonclass.io.labels.formats import BY_SUFFIX, has_tiers, read_tiers
 from phonclass.io.labels.names import AUDIO_FOLDER, LABEL_FOLDER, name_parts, wildcard
 from phonclass.io.labels.reader import Entries, read_entries
-from phonclass.io.labels.tier_choice import TierChoice, as_choices, choose_tier, level_of
+from phonclass.io.labels.tier_choice import as_choices, choose_tier, level_of, speakers_tiers
 from phonclass.io.text import excerpt
 
 _SHARED = {suffix for suffix, each in BY_SUFFIX.items() if "shared" in each.holds}
@@ -42,7 +43,11 @@ class Pairing:
     """Gives `recordings` their labels, and notes the labels that are left over."""
 
     def __init__(
-        self, recordings: list[Recording], folders: Folders, tier: TierChoice, transcripts: bool
+        self,
+        recordings: list[Recording],
+        folders: Folders,
+        options: CorpusOptions,
+        transcripts: bool,
     ) -> None:
         self.recordings = recordings
         #: Files, and names within files, that label no recording.
@@ -51,7 +56,7 @@ class Pairing:
         self.untimed: dict[Path, Path] = {}
         #: Every file that is named and placed like a recording's labels, used or not.
         self.candidates: list[Path] = []
-        self._folders, self._tier, self._transcripts = folders, tier, transcripts
+        self._folders, self._options, self._transcripts = folders, options, transcripts
         self._places = cache(self._find_places)
         self._by_stem = cache(partial(_by_stem, folders))
 
@@ -133,6 +138,9 @@ class Pairing:
         transcript = None
         files = sorted(files, key=lambda file: list(BY_SUFFIX).index(file.suffix.lower()))
         self.candidates += files
+        if self._options.has_words and self._transcripts and (words := self._words_among(files)):
+            self.recordings[index] = replace(recording, label_path=words)
+            return
         last_resort = None
         for file in files:
             kind = "other" if file == recording.path else label_kind(file)
@@ -148,14 +156,31 @@ class Pairing:
         if last_resort and not (transcript and self._transcripts):
             self.recordings[index] = replace(recording, label_path=last_resort)
 
+    def _words_among(self, files: list[Path]) -> Path | None:
+        """Tiers of words if there are any, and else plain text, before any other labels."""
+        texts = [x for x in files if "transcript" in BY_SUFFIX[x.suffix.lower()].holds]
+        texts.sort(key=lambda file: label_kind(file) == "timed")
+        for file in filter(has_tiers, files):
+            with suppress(PhonclassError), collected_warnings():
+                if texts and not (
+                    as_choices(self._options.tier) or speakers_tiers(read_tiers(file))
+                ):
+                    continue
+            return file
+        return next(iter(texts), None)
+
     def _lacks_phones(self, file: Path) -> bool:
         """Such a file must not hide another. A damaged one does, so that it is reported."""
         try:
             with collected_warnings():
-                tier = choose_tier(read_tiers(file), self._tier, file) if has_tiers(file) else None
+                tier = (
+                    choose_tier(read_tiers(file), self._options.tier, file)
+                    if has_tiers(file)
+                    else None
+                )
         except PhonclassError:
             return False
-        words = tier and level_of(tier.name) == "words" and not as_choices(self._tier)
+        words = tier and level_of(tier.name) == "words" and not as_choices(self._options.tier)
         return bool(tier and (tier.is_blank or words))
 
     def file_beside(self) -> Path | None:

@@ -25,9 +25,9 @@ def protect_corpus(
     existing = [each for each in outputs if each and each.is_file()]
     if not existing:
         return
-    label_map = Path(options.label_map) if isinstance(options.label_map, str | Path) else None
+    tables = [Path(x) for x in (options.label_map, options.dictionary) if isinstance(x, str | Path)]
     files = _files(paths, options, {each.resolve().name for each in existing}, ignore)
-    refuse_overwrite(existing, [*paths, *others, options.labels, label_map, *files])
+    refuse_overwrite(existing, [*paths, *others, options.labels, *tables, *files])
 
 
 def _files(

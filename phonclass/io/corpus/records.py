@@ -30,6 +30,13 @@ class CorpusOptions:
     rate: int | None = None
     #: Whether unlabelled stretches are a class.
     background: bool = True
+    #: With either of these, transcripts are words: a dictionary's path or "ipa", and a language.
+    dictionary: str | Path | None = None
+    language: str | None = None
+
+    @property
+    def has_words(self) -> bool:
+        return self.dictionary is not None or self.language is not None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """A recording's results as a label file that fits its audio and its own labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,22 +11,18 @@ from phonclass.io.labels import formats
 from phonclass.io.labels.tier import Tier
 from phonclass.io.labels.time_axis import time_shift
 from phonclass.io.labels.writers import Target
-from phonclass.timing import Interval
 
 
 def format_result(
     format: str,
     recording: Recording,
-    tiers: Mapping[str, Sequence[Interval]],
+    new: Sequence[Tier],
     duration: float,
     *,
-    channel: int | None = None,
     keep_tiers: bool = False,
     folder: Path = Path(),
 ) -> str:
-    """`tiers` are in the times of the audio's samples. The file will lie in `folder`."""
-    new = [formats.to_tier(own, name, (0.0, duration)) for name, own in tiers.items()]
-    new = [tier._replace(channel=channel) for tier in new]
+    """The `new` tiers are in the times of the audio's samples. The file will lie in `folder`."""
     audio = recording.path if recording.path.is_file() and not recording.is_symbols else None
     target, source = Target(recording.name, audio, folder.absolute()), recording.label_path
     kept: list[Tier] = []

@@ -17,6 +17,7 @@ from phonclass.io.corpus.discovery import Paths, discover
 from phonclass.io.corpus.label_map import load_label_map
 from phonclass.io.corpus.records import Annotation, CorpusOptions, Recording
 from phonclass.io.corpus.sources import holds_phones, tiers_used
+from phonclass.io.corpus.utterances import Script, read_script
 from phonclass.io.labels.tier import DRAGGED_NOTE
 from phonclass.io.text import clean_label, excerpt
 from phonclass.runtime.threads import Mapper
@@ -60,6 +61,8 @@ class CorpusReport:
     tiers: dict[str, int]
     #: Whether each folder is a class.
     from_folders: bool
+    #: Where the transcripts are words, each utterance's.
+    texts: list[str]
 
 
 class _Findings(NamedTuple):
@@ -69,6 +72,7 @@ class _Findings(NamedTuple):
     rate: int | None  #: None unless it is audio that can be read
     duration: float
     annotation: Annotation | None
+    texts: list[str]
 
 
 def survey(
@@ -79,8 +83,8 @@ def survey(
     load_label_map(options.label_map)  # A bad map is one error, not one for each file.
     problems: list[Problem] = []
     with _noting(None, problems, errors=False):
-        recordings, orphans, untimed, *_ = discover(paths, options)
-    duration = 0.0
+        recordings, orphans, untimed, *_ = discover(paths, options, transcripts=options.has_words)
+    duration, texts = 0.0, list[str]()
     rates: Counter[int] = Counter()
     lengths: dict[str, list[float]] = defaultdict(list)
     first_seen: dict[str, Path] = {}
@@ -89,6 +93,7 @@ def survey(
     for recording, found in zip(recordings, findings, strict=True):
         problems += found.problems
         duration += found.duration
+        texts += found.texts
         if found.rate:
             rates[found.rate] += 1
         if found.annotation and found.annotation.intervals:
@@ -106,7 +111,8 @@ def survey(
         message = f"{file}: {what} no recording. Add the audio, or correct the name."
         problems.append(Problem(file, message, False))
     phones = [PhoneSummary(x, len(lengths[x]), sum(lengths[x])) for x in sorted(lengths)]
-    problems += _phone_problems([phone for phone in phones if phone.label], first_seen, options)
+    if not texts:
+        problems += _phone_problems([x for x in phones if x.label], first_seen, options)
     # A fault in a file for all recordings is met once for each of them.
     problems = list({problem.message: problem for problem in problems}.values())
     labelled = sum(recording.labelled for recording in recordings)
@@ -119,6 +125,7 @@ def survey(
         problems,
         tiers_used(list(annotated.values())),
         recordings[0].from_folder,
+        texts,
     )
 
 
@@ -132,6 +139,7 @@ def _grouped(problems: list[Problem]) -> list[Problem]:
 def _examine(options: CorpusOptions, untimed: dict[Path, Path], recording: Recording) -> _Findings:
     problems: list[Problem] = []
     heard = annotation = None
+    texts: list[str] = []
     if not recording.is_symbols:
         with _noting(recording.path, problems):
             heard = _decode(recording, options)
@@ -139,12 +147,15 @@ def _examine(options: CorpusOptions, untimed: dict[Path, Path], recording: Recor
     if not recording.labelled:
         problems.append(_unlabelled(recording, untimed.get(recording.path)))
     with _noting(recording.label_path or recording.path, problems):
-        if heard or recording.is_symbols:
+        if options.has_words:
+            script = read_script(recording, options) if recording.labelled else Script([])
+            texts = [str(each.said) for each in script.utterances]
+        elif heard or recording.is_symbols:
             annotation = read_annotation(recording, options, heard)
             duration = annotation.duration
         elif recording.labelled:
             check_labels(recording, options)
-    return _Findings(problems, rate, duration, annotation)
+    return _Findings(problems, rate, duration, annotation, texts)
 
 
 @contextmanager
@@ -216,8 +227,8 @@ def _skeleton(label: str) -> str:
     return "".join(visible).casefold().translate(_LOOKALIKES)
 
 
-def describe_corpus(paths: Paths, options: CorpusOptions, mapper: Mapper = map) -> dict[str, Any]:
-    report = survey(paths, options, mapper)
+def describe_corpus(report: CorpusReport) -> dict[str, Any]:
+    """As values that are fit for JSON."""
     return {
         "files": report.files,
         "labelled": report.labelled,

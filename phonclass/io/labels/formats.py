@@ -9,6 +9,7 @@ from phonclass.errors import PhonclassError
 from phonclass.io.labels import eaf, elan_text, lines, table, textgrid, writers
 from phonclass.io.labels.praat import BINARY_MAGIC, binary_to_text
 from phonclass.io.labels.tier import Tier
+from phonclass.io.labels.tier_choice import level_of
 from phonclass.io.labels.writers import Target
 from phonclass.io.text import StrPath, excerpt, read_bytes, require_text
 from phonclass.timing import Interval
@@ -76,7 +77,7 @@ _UNREAD = {
     "XML or HTML": r"<(?:\?xml|!DOCTYPE|html)",
     "subtitles": r"WEBVTT|(?:\d+\s+)?[\d:]+[.,]\d+ --> ",
     "RTF": r"\{\\rtf",
-    "JSON": r'\[\s*[{"]|\{\s*"',
+    "JSON": r'\[\s*\{|\{\s*"',
     "CHAT": r"@(?:UTF8|Begin)",
     "a Toolbox database": r"\\_sh v",
     "PDF": r"%PDF-",
@@ -108,13 +109,18 @@ def read_label_text(path: StrPath) -> str:
 def read_tiers(path: StrPath) -> list[Tier]:
     """Every tier of every recording in a label file."""
     found = format_of(text := read_label_text(path), path)
-    for kind, start in _UNREAD.items() if found.read is lines.parse_lines else ():
+    if found.read is lines.parse_lines:
+        refuse_unread(text, path)
+    return found.read(text, path)
+
+
+def refuse_unread(text: str, path: StrPath) -> None:
+    for kind, start in _UNREAD.items():
         if re.match(start, text[:200].lstrip()):
             raise PhonclassError(
                 f"{path}: this is {kind}, which phonclass does not read. Save the labels as a "
                 "TextGrid, an ELAN file, a table or plain text."
             )
-    return found.read(text, path)
 
 
 def has_tiers(path: Path | None) -> bool:
@@ -138,21 +144,29 @@ def format_intervals(
     `beside` first, if that has any, then `tier`, then `extra_tiers`.
     """
     named = [(tier, intervals), *(extra_tiers or {}).items()]
-    new = [to_tier(own, wanted, (0.0, duration)) for wanted, own in named]
+    new = [to_tier(own, wanted)._replace(axis=(0.0, duration)) for wanted, own in named]
     kept = read_tiers(beside) if beside and has_tiers(beside) else []
     return format_tiers(format, new, Target(name), kept)
 
 
-def to_tier(intervals: Sequence[Interval], name: str, axis: tuple[float, float]) -> Tier:
-    return Tier(sorted((float(a), float(b), x, 0) for a, b, x in intervals if x), name, axis=axis)
+def to_tier(
+    intervals: Sequence[Interval], name: str, speaker: str = "", channel: int | None = None
+) -> Tier:
+    rows = sorted((float(start), float(end), label, 0) for start, end, label in intervals if label)
+    return Tier(rows, name, speaker=speaker, channel=channel)
 
 
 def format_tiers(format: str, new: Sequence[Tier], target: Target, kept: Sequence[Tier]) -> str:
-    """A new tier whose name is taken by a `kept` one gets a number."""
+    """A new tier whose name is taken by a `kept` one gets a number.
+
+    A format without tiers gets the phones alone.
+    """
     if not (chosen := FORMATS.get(format)) or not chosen.write:
         raise PhonclassError(f"{format!r} is not a label format. Use {', '.join(WRITABLE)}.")
     tiers = list(kept) if chosen.has_tiers else []
-    for tier in new:
+    for tier in (
+        new if chosen.has_tiers else [x for x in new if level_of(x.name) == "phones"] or new[:1]
+    ):
         labels = sorted({row[2] for row in tier.rows})
         if unfit := [label for label in labels if re.search(chosen.forbidden, label)]:
             raise PhonclassError(

@@ -22,8 +22,9 @@ _PHONES = [
     _words(pattern)
     for pattern in ("phones?", "phon|phonemes?|phonetics?|phn|segments?|mau", r"phonclass(?:-\d+)?")
 ]
+_SINGLE_WORDS = _words("words?|wrd|ort")
 _LEVELS: dict[Level, list[re.Pattern[str]]] = {
-    "notes": [_words("notes?|comments?|translations?|gloss(?:es)?|ft|suspects|doubtful")],
+    "notes": [_words("notes?|comments?|translations?|gloss(?:es)?|ft|noises?|suspects|doubtful")],
     "phones": _PHONES,
     "words": [
         _words(
@@ -104,3 +105,31 @@ def _of_channel(tiers: Sequence[Tier], channel: int | None, path: StrPath) -> Ti
         numbers = " and ".join(str(tier.channel or "?") for tier in own)
         raise PhonclassError(f"{path}: labels the channels {numbers}. Choose one with --channel.")
     return own[0] if own else Tier([])
+
+
+def speakers_tiers(tiers: Sequence[Tier]) -> list[Tier]:
+    """The tiers that hold what is said: one for each speaker, and none of notes or phones."""
+    usable = [
+        x for x in tiers if not (x.points or x.is_blank) and level_of(x.name) in (None, "words")
+    ]
+    if named := {speaker_of(x) for x in usable if level_of(x.name)}:
+        # Beside tiers named like `words`, one of no known kind or speaker is likelier a note.
+        usable = [x for x in usable if level_of(x.name) or x.speaker not in {"", *named}]
+    # ELAN's dependent tiers are translations and glosses, unless their names say otherwise.
+    usable = [x for x in usable if level_of(x.name) or not x.dependent]
+    first: dict[str, Tier] = {}
+    # Of one speaker's tiers, that of the longest units leaves the most to be found.
+    for tier in sorted(usable, key=lambda x: sum(bool(row[2].strip()) for row in x.rows)):
+        first.setdefault(speaker_of(tier), tier)
+    return [tier for tier in usable if first[speaker_of(tier)] is tier]
+
+
+def words_beside(phones: Tier, tiers: Sequence[Tier]) -> int | None:
+    """The number, from 1, of the same speaker's tier of single words."""
+    found = (
+        number
+        for number, tier in enumerate(tiers, 1)
+        if _SINGLE_WORDS.search(tier.name) and speaker_of(tier) == speaker_of(phones)
+        if tier is not phones and not (tier.points or tier.is_blank)
+    )
+    return next(found, None)

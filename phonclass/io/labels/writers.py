@@ -22,19 +22,23 @@ class Target(NamedTuple):
 
 
 def write_lab(tiers: Sequence[Tier], target: Target) -> str:
-    rows = tiers[0].rows
+    rows = sorted(row for tier in tiers for row in tier.rows)
     return "".join(f"{round(a * 1e7)} {round(b * 1e7)} {htk.escape(x)}\n" for a, b, x, _ in rows)
 
 
 def write_ctm(tiers: Sequence[Tier], target: Target) -> str:
     # A line that starts with two semicolons is a comment.
-    utterance, rows = re.sub(r"\s|^;(?=;)", "_", target.name) or "_", tiers[0].rows
-    lead = f"{utterance} {tiers[0].channel or 1}"
-    return "".join(f"{lead} {a:z.6f} {round(b, 6) - round(a, 6):.6f} {x}\n" for a, b, x, _ in rows)
+    name = re.sub(r"\s|^;(?=;)", "_", target.name) or "_"
+    return "".join(
+        f"{name} {tier.channel or 1} {a:z.6f} {round(b, 6) - round(a, 6):.6f} {x}\n"
+        for tier in tiers
+        for a, b, x, _ in tier.rows
+    )
 
 
 def write_audacity(tiers: Sequence[Tier], target: Target) -> str:
-    return "".join(f"{a:z.6f}\t{b:z.6f}\t{x}\n" for a, b, x, _ in tiers[0].rows)
+    rows = sorted(row for tier in tiers for row in tier.rows)
+    return "".join(f"{a:z.6f}\t{b:z.6f}\t{x}\n" for a, b, x, _ in rows)
 
 
 def write_textgrid(tiers: Sequence[Tier], target: Target) -> str:

@@ -19,7 +19,7 @@ Cell = str | int | float | None
 
 TABLE_FORMATS = ("table", "csv", "jsonl")
 
-_TEXT_COLUMNS = {"file", "label", "reference"}
+_TEXT_COLUMNS = {"file", "label", "reference", "word", "speaker"}
 _TIME_COLUMNS = {"time", "start", "end"}
 _HIDDEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # Cells formatted at once: few enough to stay in the processor's cache.

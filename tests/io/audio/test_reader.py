@@ -65,6 +65,7 @@ def test_a_pipe_that_ends_early_warns(cases, pipe_in):
 
 
 @pytest.mark.parametrize("wav", [True, False])
+@pytest.mark.posix
 def test_a_live_pipe_gives_what_has_arrived(cases, pipe_in, wav):
     header = (cases / "audio/stream_zero.wav").read_bytes()[:44] if wav else b""
     data = np.arange(40, dtype="<i2").tobytes()

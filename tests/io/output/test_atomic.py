@@ -29,6 +29,7 @@ def test_a_failure_leaves_the_old_file_alone(write, tmp_path, failure, raised):
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
 
 
+@pytest.mark.posix
 def test_links_and_pipes_are_written_through(write, tmp_path):
     target, link, fifo = write("target", "old"), tmp_path / "link", tmp_path / "fifo"
     link.symlink_to(target)
@@ -41,6 +42,7 @@ def test_links_and_pipes_are_written_through(write, tmp_path):
     assert link.is_symlink() and fifo.is_fifo()
 
 
+@pytest.mark.posix
 def test_an_input_is_never_an_output(write, tmp_path):
     source = write("x.lab", "")
     (tmp_path / "soft").symlink_to(source)
@@ -51,6 +53,7 @@ def test_an_input_is_never_an_output(write, tmp_path):
             refuse_overwrite([tmp_path / name], [source])
 
 
+@pytest.mark.posix
 def test_standard_output_keeps_its_place(capfd):
     os.write(1, b"before ")
     with atomic_write("/dev/stdout") as file:

@@ -1,0 +1,1 @@
+"""From words to phones. Nothing here knows of audio or of files."""
