@@ -45,6 +45,7 @@ class Run(NamedTuple):
     seconds: float
     megabytes: float
     output: str
+    cpu_seconds: float
 
 
 class Bench:
@@ -98,7 +99,7 @@ def run(command: Sequence[object], *, one_core: bool = False, keep_output: bool 
         began = time.perf_counter()
         process = subprocess.Popen(
             # GNU time starts small, so the peak is the command's own and not this process's.
-            ["time", "--format=%M", *map(str, command)],
+            ["time", "--format=%U %S %M", *map(str, command)],
             stdout=output if keep_output else subprocess.DEVNULL,
             stderr=errors,
             preexec_fn=pin if one_core else None,
@@ -108,7 +109,8 @@ def run(command: Sequence[object], *, one_core: bool = False, keep_output: bool 
         said = errors.read()
         if failed:
             sys.exit(f"{' '.join(map(str, command[:5]))} ... failed:\n{said}")
-        return Run(seconds, int(said.split()[-1]) / 1000, output.read())
+        user, system, kilobytes = map(float, said.split()[-3:])
+        return Run(seconds, kilobytes / 1000, output.read(), user + system)
 
 
 def quickest(command: Sequence[object], repeats: int = 3, **options: Any) -> Run:

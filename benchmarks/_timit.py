@@ -26,6 +26,11 @@ def phones_of(path: Path) -> list[Interval]:
     return read_labels(path.with_suffix(".phn"), sample_rate=RATE)
 
 
+def folded_phones(path: Path) -> list[Interval]:
+    named = (each._replace(label=FOLD.get(each.label, each.label)) for each in phones_of(path))
+    return [each for each in named if each.label]
+
+
 def dictionary_phones(path: Path) -> list[Interval]:
     """As a dictionary has them: a stop with its closure, t for a flap, and no silence."""
     joined: list[Interval] = []

@@ -1,6 +1,7 @@
 """Aligning words, interviews, word lists, and transcripts that are long or wrong."""
 
 import csv
+import os
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,11 +11,12 @@ import _timit
 import numpy as np
 import soundfile
 import soxr
-from _common import PHONCLASS, Bench, run, show
+from _common import PHONCLASS, Bench, quickest, run, show
 from rapidfuzz.distance import Levenshtein
 
 import phonclass
 from phonclass import Interval, read_audio, read_labels
+from phonclass.text.ipa import plain
 
 RATE = 16_000
 
@@ -22,7 +24,7 @@ RATE = 16_000
 def errors(reference: Sequence[Interval], found: Sequence[Interval]) -> np.ndarray:
     """(intervals, 2) how far each start and end is off; infinite where it was left out."""
     off = np.full((len(reference), 2), np.inf)
-    labels = ([each.label for each in own] for own in (reference, found))
+    labels = ([plain(each.label) for each in own] for own in (reference, found))
     for a, b, size in Levenshtein.opcodes(*labels).as_matching_blocks():
         for at in range(size):
             off[a + at] = np.abs(np.subtract(reference[a + at][:2], found[b + at][:2]))
@@ -54,12 +56,16 @@ def timit_dictionary(bench: Bench) -> Path:
     return _timit.write_dictionary(bench.arguments.data / "timit", bench.work / "timit.dict")
 
 
-def words(bench: Bench) -> None:
-    model, test = bench.work / "TIMIT-words.model", bench.timit.test.files
-    if not model.exists():
+def word_model(bench: Bench) -> Path:
+    if not (model := bench.work / "TIMIT-words.model").exists():
         files, folder = bench.timit.train.files, bench.work / "segmented"
         _timit.write_corpus(files, folder, ".TextGrid", _timit.as_textgrid)
         run([*PHONCLASS, "train", folder, "-o", model])
+    return model
+
+
+def words(bench: Bench) -> None:
+    model, test = word_model(bench), bench.timit.test.files
     options = "--dictionary", timit_dictionary(bench)
     show("TIMIT word edges within 20 ms", word_edges(bench, model, test, *options))
     truth = _timit.write_interview(test, path := bench.work / "interview.wav")
@@ -92,7 +98,7 @@ def imperfect(bench: Bench) -> None:
     others = joined(bench.russian.train.files[:6], path, music[:0])
     for name in ("exact", "20 s of music first", "90 s of text left out", "a minute of text added"):
         phones = joined(files, path, music if "music" in name else music[:0])
-        phones[50:59] = [] if "left out" in name else phones[50:59]
+        phones[50:60] = [] if "left out" in name else phones[50:60]
         text = phones[:60] + others * ("added" in name) + phones[60:]
         path.with_suffix(".txt").write_text(" ".join(x.label for own in text for x in own))
         grid = align(bench, model, path) / "all.TextGrid"
@@ -164,8 +170,38 @@ def long_files(bench: Bench) -> None:
     path.unlink()
 
 
+def beside_mfa(bench: Bench) -> None:
+    """CPU time, on the TIMIT sample's sentences, and on three and a half copies of them."""
+    files, dictionary = sorted(bench.arguments.data.glob("timit/*/*.wav")), timit_dictionary(bench)
+    work, mfa = bench.work.absolute() / "mfa", bench.arguments.mfa
+    shutil.rmtree(work, ignore_errors=True)
+    once = _timit.write_corpus(files, work / "once", ".lab", _timit.sentence)
+    for copy in range(4):
+        for path in sorted(once.glob("*/*"))[: 96 if copy == 3 else None]:
+            (folder := work / "many" / f"{path.parent.name}-{copy}").mkdir(
+                exist_ok=True, parents=True
+            )
+            shutil.copyfile(path, folder / f"{path.stem}-{copy}{path.suffix}")
+    peer = ["env", f"PATH={mfa}:{os.environ['PATH']}", f"MFA_ROOT_DIR={work}/root", "mfa"]
+    model, quiet = work / "model.zip", ["--clean", "-j", "1", "--no_use_mp"]
+    trained = run(
+        [*peer, "train", once, dictionary, model, "--output_directory", work / "a", *quiet]
+    )
+    aligned = run([*peer, "align", work / "many", dictionary, model, work / "b", *quiet])
+    show("mfa train; mfa align", f"{trained.cpu_seconds:.1f} s; {aligned.cpu_seconds:.1f} s")
+    ours = [*PHONCLASS, "align", "--dictionary", dictionary, "--format", "textgrid"]
+    for name, arguments, theirs in (
+        ("align builtin, beside mfa train", ["builtin", once], trained),
+        ("align of 20 minutes, beside mfa align", [word_model(bench), work / "many"], aligned),
+    ):
+        own = quickest([*ours, *arguments, "-o", f"{work}/ours/", "--overwrite"], 2).cpu_seconds
+        show(name, f"{own:.1f} s, {theirs.cpu_seconds / own:.1f} times less")
+
+
 if __name__ == "__main__":
     sections = {"words": words, "imperfect": imperfect, "field": field, "long": long_files}
+    sections["mfa"] = beside_mfa
     parser = Bench.parser(__doc__, list(sections))
     parser.add_argument("--music", type=Path, help="a recording of music, for `imperfect`")
+    parser.add_argument("--mfa", type=Path, help="the folder of the program, for `mfa`")
     Bench(parser).run(sections)

@@ -1,3 +1,4 @@
+from .batch.corpus import align_corpus as align_corpus
 from .errors import PhonclassError as PhonclassError
 from .errors import PhonclassWarning as PhonclassWarning
 from .estimator import PhoneClassifier as PhoneClassifier
@@ -28,6 +29,7 @@ from .runtime.threads import limit_jobs as limit_jobs
 from .settings import Settings as Settings
 from .timing import Interval as Interval
 from .timing import Steps as Steps
+from .training.builtin import Builtin as Builtin
 from .training.trainer import train as train
 
 __version__: str

@@ -49,18 +49,19 @@ class ResultFolder:
         self,
         job: Job,
         inputs: Sequence[Path],
-        model_path: Path,
+        model_path: Path | None,
         also_read: Sequence[Path | None],
         overwrite: bool,
     ) -> None:
-        self._job, self._digest = job, job_digest(job, model_path)
+        self._job = job
         self._journal = Journal(job.folder, overwrite)
         self.recordings = job.find_recordings(inputs, self._is_result)
+        self._digest = job_digest(job, model_path, self.recordings)
         paths = map(self._path, self.recordings)
         io.protect_corpus(paths, inputs, job.options, [model_path, *also_read], self._is_result)
 
-    def write(self, pool: Pool, resume: bool) -> Generator[Outcome]:
-        """Each file is written whole or not at all."""
+    def write(self, job: Job, pool: Pool, resume: bool) -> Generator[Outcome]:
+        """Each file is written whole or not at all. `job` is this folder's, made ready."""
         journal, sources, waiting = self._journal, deque[str](), []
         for each in self.recordings:
             if resume and journal.is_current(self._path(each), sources_of(each, self._digest)):
@@ -74,7 +75,7 @@ class ResultFolder:
             return recording
 
         try:
-            with pool(self._job) as run:
+            with pool(job) as run:
                 for outcome in run(map(noted, waiting)):
                     own, text = sources.popleft(), StringIO()
                     if outcome.error is None:

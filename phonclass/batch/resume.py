@@ -1,6 +1,7 @@
 """All that a result depends on. `--resume` keeps a result only while this stays the same."""
 
 import hashlib
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +12,14 @@ from phonclass.io import Recording, load_label_map
 from phonclass.version import __version__
 
 
-def job_digest(job: Job, model_path: Path) -> str:
+def job_digest(job: Job, model_path: Path | None, recordings: Sequence[Recording]) -> str:
     """Of all that a result depends on, but for its recording. Globs only choose the files."""
     label_map = dict(sorted(load_label_map(job.options.label_map).items()))
     options = replace(job.options, include=(), exclude=(), label_map=label_map)
-    model = hashlib.sha256(model_path.read_bytes()).hexdigest()
+    if model_path is None:  # `builtin` learns from them all.
+        model = "".join(sources_of(each, "") for each in recordings)
+    else:
+        model = hashlib.sha256(model_path.read_bytes()).hexdigest()
     settings = __version__, model, job.task, options, job.format, job.keep_tiers
     return hashlib.sha256(ascii(settings).encode()).hexdigest()
 

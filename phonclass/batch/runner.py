@@ -12,9 +12,10 @@ from phonclass.errors import PhonclassError
 from phonclass.io import TABLE_FORMATS, CorpusOptions, Recording, find_recordings
 from phonclass.io.corpus.result_files import format_result
 from phonclass.io.output.tables import Cell
+from phonclass.model.aligner import Aligner
 from phonclass.model.model import Model
 from phonclass.runtime.processes import processes
-from phonclass.runtime.threads import threads
+from phonclass.runtime.threads import Progress, threads
 
 
 class Outcome(NamedTuple):
@@ -33,7 +34,8 @@ class Outcome(NamedTuple):
 class Job:
     """All that a worker needs, on this machine or another."""
 
-    model: Model
+    #: None stands for `builtin`, until it is adapted to the recordings.
+    model: Model | Aligner | None
     task: Task
     options: CorpusOptions
     format: str
@@ -54,6 +56,12 @@ class Job:
     ) -> list[Recording]:
         transcripts = isinstance(self.task, Align)
         return find_recordings(inputs, self.options, transcripts=transcripts, ignore=ignore)
+
+    def ready(self, recordings: Sequence[Recording], jobs: int | None, progress: Progress) -> "Job":
+        if self.model is not None:
+            return self
+        assert isinstance(self.task, Align)
+        return replace(self, model=self.task.adapted(recordings, self.options, jobs, progress))
 
     def __call__(self, recording: Recording) -> Outcome:
         labels = recording.label_path and self.base / recording.label_path
@@ -93,7 +101,9 @@ Pool = Callable[[Job], AbstractContextManager[Runner]]
 def local_pool(jobs: int | None) -> Pool:
     @contextmanager
     def pool(job: Job) -> Iterator[Runner]:
-        with processes(jobs, job.model.quantizer.survives_fork) as mapper:
+        with processes(
+            jobs, not isinstance(job.model, Model) or job.model.quantizer.survives_fork
+        ) as mapper:
             yield partial(mapper, job)
 
     return pool

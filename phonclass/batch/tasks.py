@@ -2,27 +2,29 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import isnan
 from operator import itemgetter
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from phonclass.errors import PhonclassError, about
+from phonclass.errors import PhonclassError, about, collected_warnings
 from phonclass.io import CorpusOptions, Recording, read_annotation
 from phonclass.io.corpus.utterances import Script, Utterance, read_script
 from phonclass.io.labels.formats import to_tier
 from phonclass.io.labels.tier import Tier
 from phonclass.io.output.tables import Cell
-from phonclass.model.inputs import Quantized, read_steps
+from phonclass.model.aligner import Aligner
+from phonclass.model.inputs import read_steps
 from phonclass.model.model import Model, PriorChoice
-from phonclass.model.placement import Acoustics
-from phonclass.model.reporting import warn_of_doubts
 from phonclass.model.results import Segment
-from phonclass.model.scripts import SpeakerAlignment, align_script, to_tiers
+from phonclass.model.scripts import align_recording, to_tiers
 from phonclass.model.transcript import Said
+from phonclass.runtime.threads import Progress, threads
 from phonclass.settings import Engine
 from phonclass.text.lexicon import Lexicon
 from phonclass.timing import Interval
+from phonclass.training.builtin import Transcribed, adapt_to_corpus
 
 TIER = "phonclass"
 
@@ -40,9 +42,8 @@ class Task(Protocol):
     @property
     def columns(self) -> Sequence[str]: ...
 
-    def __call__(
-        self, model: Model, recording: Recording, options: CorpusOptions
-    ) -> TaskResult: ...
+    def __call__(self, model: Any, recording: Recording, options: CorpusOptions) -> TaskResult:
+        """`model` is a `Model`. `Align` also takes an `Aligner`."""
 
 
 @dataclass(frozen=True)
@@ -130,28 +131,28 @@ class Align:
             else Script([Utterance(self.said, channel=options.channel)])
         )
 
-    def align(
-        self, model: Model, script: Script, recording: Recording, options: CorpusOptions
-    ) -> tuple[list[SpeakerAlignment], float]:
-        """Each speaker's alignment, and the recording's duration."""
+    def adapted(
+        self,
+        recordings: Sequence[Recording],
+        options: CorpusOptions,
+        jobs: int | None,
+        progress: Progress,
+    ) -> Aligner:
+        """`builtin`, for these recordings. One with a fault is reported when it is aligned."""
+        transcribed = []
+        for recording in recordings:
+            if not recording.path.is_file():
+                raise PhonclassError(f"{recording.path}: builtin reads it twice, so give a file.")
+            with suppress(PhonclassError), collected_warnings():
+                transcribed.append(Transcribed(recording, self.script(recording, options)))
+        with threads(jobs) as mapper:
+            return adapt_to_corpus(transcribed, [], options, self.lexicon, mapper, progress)
 
-        channels: dict[int | None, Quantized] = {}
-
-        def hear(utterance: Utterance) -> Acoustics:
-            if (channel := utterance.channel or options.channel) not in channels:
-                channels[channel] = read_steps(model, recording, replace(options, channel=channel))
-            return model.decoder.hear(channels[channel].steps)
-
-        with about(recording.path):
-            transcripts = model.transcriber([each.said for each in script.utterances], self.lexicon)
-            found = align_script(script, transcripts, hear)
-            warn_of_doubts([(x.speaker * bool(script.speakers), x.alignment) for x in found])
-        durations = [each.steps.duration for each in channels.values()]
-        return found, durations[0] if durations else hear(Utterance("")).duration
-
-    def __call__(self, model: Model, recording: Recording, options: CorpusOptions) -> TaskResult:
+    def __call__(
+        self, model: Model | Aligner, recording: Recording, options: CorpusOptions
+    ) -> TaskResult:
         script = self.script(recording, options)
-        found, duration = self.align(model, script, recording, options)
+        found, duration = align_recording(model, recording, script, options, self.lexicon)
         rows = [
             (*phone, speaker or recording.speaker)[: len(self.columns)]
             for speaker, _, alignment in found

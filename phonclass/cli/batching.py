@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import Counter
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,8 +49,8 @@ class Batching:
 
 
 def run_batch(
-    model_path: Path,
-    model: "Model",
+    model_path: Path | None,
+    model: "Model | None",
     task: "Task",
     inputs: list[Path],
     reading: Reading,
@@ -75,6 +75,10 @@ def run_batch(
     job = runner.Job(model, task, options, format, batching.keep_tiers, place, bool(folder))
     pool = _pool(inputs, batching)
 
+    def ready(recordings: Sequence[io.Recording]) -> runner.Job:
+        with terminal.progress_bar(model is None) as progress:
+            return job.ready(recordings, batching.jobs, progress)
+
     if folder is None:
         recordings = job.find_recordings(inputs)
         if format in _ONE_RECORDING_EACH and len(recordings) > 1:
@@ -83,12 +87,13 @@ def run_batch(
             )
         check_outputs([output], inputs, reading, model_path, *also_read, words=words)
         with outputs.guarded(output, format, batching.overwrite), opened(output) as stream:
-            outcomes = outputs.to_stream(job, recordings, pool, stream)
+            outcomes = outputs.to_stream(ready(recordings), recordings, pool, stream)
             failures = _follow(outcomes, len(recordings), batching.skip_bad, not stream.isatty())
     else:
         check_folder(folder)
         results = outputs.ResultFolder(job, inputs, model_path, also_read, batching.overwrite)
-        recordings, outcomes = results.recordings, results.write(pool, batching.resume)
+        recordings = results.recordings
+        outcomes = results.write(ready(recordings), pool, batching.resume)
         failures = _follow(outcomes, len(recordings), batching.skip_bad, show_bar=True)
     if failures and batching.skip_bad:
         terminal.say(f"Skipped {failures} bad file(s) of {len(recordings)}.")

@@ -106,8 +106,11 @@ def _alignment(
     model: "Model", recording: "Recording", corpus: "CorpusOptions", task: "Align"
 ) -> dict[str, Any]:
     from phonclass.model.reporting import warn_of_lacks
+    from phonclass.model.scripts import align_recording
 
-    (first, *others), _ = task.align(model, task.script(recording, corpus), recording, corpus)
+    (first, *others), _ = align_recording(
+        model, recording, task.script(recording, corpus), corpus, task.lexicon
+    )
     if others:
         raise PhonclassError(f"{recording.label_path}: has several speakers. Name one with --tier.")
     words, phones, doubts, *_ = found = first.alignment

@@ -21,6 +21,12 @@ def training_summary(model: "Model") -> str:
         f"Learned {len(model.decoder.answers)} phones{background} from {intervals:,} intervals "
         f"in {record.recordings:,} recording(s)."
     ]
+    if record.transcribed:
+        lines.append(
+            f"Of those, {record.recordings - record.transcribed:,} were segmented, and "
+            f"{record.transcribed:,} only transcribed. On the transcribed ones, accuracy is "
+            "measured against phonclass's own alignment."
+        )
     cap = record.settings.get("iterations")
     if stopped := [_name(x.phone) for x in record.phones if x.iterations and not x.converged]:
         lines.append(f"Not converged, stopped at the cap of {cap} iterations: {' '.join(stopped)}")

@@ -3,19 +3,15 @@
 A step's log-likelihoods count from that of its likeliest state, so a perfect fit scores 0.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from phonclass.hmm.graph import ANY_SPEECH, OTHER_SOUND, Graph
-from phonclass.hmm.paths import IMPOSSIBLE, ROOT, Backpointers, LogTables, Path
+from phonclass.hmm.paths import IMPOSSIBLE, ROOT, Backpointers, Likelihoods, LogTables, Path
 from phonclass.runtime.compiling import inlined, kernel
 from phonclass.runtime.threads import checkpoint
 from phonclass.timing import Floats, Ints
-
-#: The tables for the steps from one up to another, and each step's row of the emissions.
-Likelihoods = Callable[[int, int], tuple[LogTables, Ints]]
 
 _RECORDS_AT_ONCE, _STEPS_AT_ONCE = 2**18, 2**12
 #: The cost of a step of other sound that is silence, which is better taken as a pause.
@@ -53,7 +49,8 @@ class _Hypotheses(NamedTuple):
 
 def align(likelihoods: Likelihoods, band: Ints, graph: Graph, search: Search) -> Path:
     """`band` has the slots, from and to, that each step may be in. The units are arcs."""
-    states, arcs, nodes = len(likelihoods(0, 1)[0].start), len(graph.phones), graph.gates[-1]
+    tables, rows = likelihoods(0, min(_STEPS_AT_ONCE, len(band)))
+    states, arcs, nodes = len(tables.start), len(graph.phones), graph.gates[-1]
     all_links = np.full(arcs * states + nodes, ROOT)
     known = _Hypotheses(
         np.full((arcs, states), IMPOSSIBLE),
@@ -67,7 +64,7 @@ def align(likelihoods: Likelihoods, band: Ints, graph: Graph, search: Search) ->
     backpointers, step = Backpointers(), 0
     for first in range(0, len(band), _STEPS_AT_ONCE):
         end = min(first + _STEPS_AT_ONCE, len(band))
-        tables, rows = likelihoods(first, end)
+        tables, rows = likelihoods(first, end) if first else (tables, rows)
         while step < end:
             checkpoint()
             if backpointers.records.shape[1] - backpointers.used < nodes:

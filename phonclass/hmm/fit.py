@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phonclass.hmm.alignment import Likelihoods, best_state
-from phonclass.hmm.paths import IMPOSSIBLE, LogTables, Path
+from phonclass.hmm.alignment import best_state
+from phonclass.hmm.paths import IMPOSSIBLE, Likelihoods, LogTables, Path
 from phonclass.runtime.compiling import kernel
 from phonclass.timing import Floats, Ints
 
@@ -32,9 +32,10 @@ def losses(likelihoods: Likelihoods, path: Path) -> Floats:
     lengths = np.diff(path.spans)[:, 0]
     phones, starts = np.repeat(path.units, lengths), np.zeros(lengths.sum() + 1, np.int64)
     starts[np.append(0, path.spans[:, 1])] = 1
-    out, scores = np.zeros(len(phones)), np.zeros(len(likelihoods(0, 1)[0].start))
+    out, scores = np.zeros(len(phones)), np.zeros(0)
     for first in range(0, len(out), _STEPS_AT_ONCE):
         tables, rows = likelihoods(first, end := min(first + _STEPS_AT_ONCE, len(out)))
+        scores = scores if first else np.zeros(len(tables.start))
         _losses(tables, rows, phones[first:end], starts[first:], scores, out[first:end])
     return out
 

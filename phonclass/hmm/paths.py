@@ -1,5 +1,6 @@
 """What the two Viterbi searches share: log tables, and backpointers from phone to phone."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,10 @@ class LogTables(NamedTuple):
     transition: Floats  #: (from, to, phones), with the chance of not ending
     start: Floats  #: (states, phones)
     exit: Floats  #: (states, phones)
+
+
+#: The tables for the steps from one up to another, and each step's row of the emissions.
+Likelihoods = Callable[[int, int], tuple[LogTables, Ints]]
 
 
 def safe_log(probabilities: Floats) -> Floats:

@@ -9,7 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from phonclass.hmm.bank import Bank
-from phonclass.hmm.paths import IMPOSSIBLE, ROOT, Backpointers, LogTables, Path, safe_log
+from phonclass.hmm.paths import (
+    IMPOSSIBLE,
+    ROOT,
+    Backpointers,
+    Likelihoods,
+    LogTables,
+    Path,
+    safe_log,
+)
 from phonclass.hmm.spans import implied_durations
 from phonclass.runtime.compiling import inlined, kernel
 from phonclass.runtime.lanes import (
@@ -73,6 +81,9 @@ class Segmenter:
         self._each_step[: self._phones] = weights.frequency * log_frequencies(bank)
 
     def __call__(self, symbols: Ints) -> Path:
+        return self.search(lambda first, end: (self._tables, symbols[first:end]), len(symbols))
+
+    def search(self, likelihoods: Likelihoods, steps: int) -> Path:
         # Row a holds the hypotheses of age a + 1, and the last row all older ones too. There is
         # one set for even steps and one for odd ones.
         scores, links = aligned_zeros(2, 2, len(self._bonus), *self._tables.start.shape)
@@ -80,13 +91,13 @@ class Segmenter:
         ended = np.zeros(self._phones)
         weights, hypotheses = (self._entries, self._bonus, self._each_step), (scores, links, ended)
         backpointers, block = Backpointers(), _RECORDS_AT_ONCE // self._phones
-        for first in range(0, len(symbols), block):
+        for first in range(0, steps, block):
             checkpoint()
-            part = symbols[first : first + block]
+            tables, part = likelihoods(first, min(first + block, steps))
             # The phones that ended at the last step are hypotheses too, and stay the last records.
             backpointers.make_room(len(part) * self._phones, links, self._phones)
             _search(
-                self._tables,
+                tables,
                 weights,
                 part,
                 first,

@@ -159,7 +159,7 @@ class Decoder:
         string, heard = self.bank.indices(phones), self.hear(steps)
         check_room(heard, string)
         graph = Graph.of([[Variant([x])] for x in string.tolist()], self.pause_index, PAUSE_COST)
-        path, places, _ = force(heard, graph)
+        path, places, *_ = force(heard, graph)
         if (spoken := np.flatnonzero(places[:, 0] >= 0)).size < len(string):
             raise PhonclassError("The phones' models rule out every path through this input.")
         return path, spoken
@@ -171,19 +171,20 @@ class Decoder:
     def pause_index(self) -> int | None:
         return None if self.pause is None else self.bank.phones.index(self.pause)
 
-    def intervals(self, steps: Steps, path: Path) -> list[Interval]:
-        """A unit that is no phone gets the empty label, and keeps its steps."""
+    def edges(self, steps: Steps, path: Path) -> Floats:
+        """In steps. Those beside a unit that is no phone stay."""
         edges = np.append(path.spans[:, 0], path.spans[-1, 1]).astype(np.float64)
         for first, end in true_runs(path.units >= 0):
-            run, weights = (
-                Path(path.units[first:end], path.spans[first:end]),
-                self.calibration.boundary,
-            )
+            run = Path(path.units[first:end], path.spans[first:end])
             edges[first : end + 1] = expected_edges(
-                self.bank, self.tables, steps.symbols, run, *weights
+                self.bank, self.tables, steps.symbols, run, *self.calibration.boundary
             )
         edges[1:-1] -= self.calibration.boundary_offset
-        times = edge_times(steps.grid, steps.duration, edges).tolist()
+        return edges
+
+    def intervals(self, steps: Steps, path: Path) -> list[Interval]:
+        """A unit that is no phone gets the empty label."""
+        times = edge_times(steps.grid, steps.duration, self.edges(steps, path)).tolist()
         labels = [self.bank.phones[unit] if unit >= 0 else BACKGROUND for unit in path.units]
         return list(map(Interval, times[:-1], times[1:], labels))
 
@@ -202,7 +203,8 @@ class HeardSymbols:
     def __init__(self, decoder: Decoder, steps: Steps) -> None:
         self._decoder, self._steps = decoder, steps
         self.bank, self.pause = decoder.bank, decoder.pause_index
-        self.discerning = decoder.calibration.weighted
+        self.sounds: Ints | None = None
+        self.discerning, self.tolerance = decoder.calibration.weighted, 1.0
         self.grid, self.duration = steps.grid, steps.duration
 
     def __len__(self) -> int:
@@ -217,8 +219,8 @@ class HeardSymbols:
     def recognize(self) -> Path:
         return self._decoder.segmenter(self._steps.symbols)
 
-    def intervals(self, path: Path) -> list[Interval]:
-        return self._decoder.intervals(self._steps, path)
+    def edges(self, path: Path) -> Floats:
+        return self._decoder.edges(self._steps, path)
 
     def posteriors(self, intervals: Sequence[Interval], phones: Ints) -> Floats:
         return self._decoder.own_posteriors(self._steps, intervals, phones, background=False)[0]

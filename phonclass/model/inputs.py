@@ -2,13 +2,16 @@
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from phonclass.errors import PhonclassError, about
 from phonclass.io import AudioStream, CorpusOptions, Recording, read_symbols
 from phonclass.io.corpus.channels import open_recording
+from phonclass.io.corpus.utterances import Script
 from phonclass.io.symbols import COUNTING
+from phonclass.model.listening import Channel, listen
 from phonclass.model.model import Model
 from phonclass.runtime.threads import checkpoint
 from phonclass.timing import Samples, Steps
@@ -50,6 +53,29 @@ def read_steps(
         with open_recording(recording, options) as audio:
             steps = model.quantizer.quantize_blocks(blocks_of(audio, until), audio.rate)
             return Quantized(steps, audio.rate, audio.channel)
+
+
+def read_channels(
+    recording: Recording,
+    script: Script,
+    options: CorpusOptions,
+    model: Model | None,
+    keep_frames: bool,
+) -> dict[int | None, Channel]:
+    """Those that the utterances are in."""
+
+    def read(channel: int | None) -> Channel:
+        own = replace(options, channel=channel or options.channel)
+        if recording.is_symbols and model is None:
+            raise PhonclassError("These are symbols, which only a trained model can align.")
+        if model is not None and recording.is_symbols:
+            steps = read_steps(model, recording, own).steps
+            return Channel(steps, None, steps.duration)
+        with open_recording(recording, own) as audio:
+            quantizer = model.quantizer if model else None
+            return listen(blocks_of(audio), audio.rate, quantizer, keep_frames)
+
+    return {x: read(x) for x in {each.channel for each in script.utterances} or [None]}
 
 
 def fingerprint(path: Path) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from phonclass.errors import PhonclassError
 from phonclass.io.corpus.label_map import LabelMap, load_label_map
+from phonclass.io.corpus.records import CorpusOptions
 from phonclass.io.text import StrPath, read_text, unreadable
 from phonclass.text.dictionary import Dictionary
 from phonclass.text.lexicon import Lexicon
@@ -43,3 +44,9 @@ def load_lexicon(
 @lru_cache(maxsize=2)
 def _read(path: Path, version: tuple[int, ...]) -> Dictionary:
     return Dictionary(read_text(path), str(path))
+
+
+def lexicon_of(options: CorpusOptions) -> Lexicon | None:
+    """None where the transcripts are phones."""
+    given = options.dictionary, options.language, options.label_map
+    return load_lexicon(*given) if options.has_words else None

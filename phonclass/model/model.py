@@ -14,8 +14,11 @@ from numpy.typing import ArrayLike
 from phonclass.errors import PhonclassError, check_numbers
 from phonclass.hmm.bank import Bank, Priors, checked_symbols
 from phonclass.hmm.tracker import PAPER_FLOOR, Tracker
+from phonclass.io.corpus.utterances import Utterance
+from phonclass.model.aligner import Aligner
 from phonclass.model.decoder import Decoder
 from phonclass.model.lexicons import load_lexicon
+from phonclass.model.listening import Channel, hear, listen
 from phonclass.model.record import TrainingRecord
 from phonclass.model.reporting import warn_of_doubts, warn_of_lacks
 from phonclass.model.results import Alignment, Classification, Posteriors, Segment
@@ -42,6 +45,8 @@ class Model:
     quantizer: Quantizer
     decoder: Decoder
     record: TrainingRecord
+    #: Gaussians, which help to align audio. Symbols are aligned by the bank alone.
+    aligner: Aligner | None = None
 
     @property
     def bank(self) -> Bank:
@@ -58,7 +63,7 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file. An earlier file stays whole until the new one is."""
-        write_model(path, (self.quantizer, self.decoder, self.record))
+        write_model(path, (self.quantizer, self.decoder, self.record, self.aligner))
 
     def quantize(self, samples: Signal, rate: float | None = None) -> Steps:
         if rate is not None and not isinstance(rate, Real):
@@ -196,14 +201,8 @@ class Model:
         the string lacks is a gap too, and a run of phones that were not said is left out. Both
         draw a warning.
         """
-        given = phones.split() if isinstance(phones, str) else phones
-        given = list(given) if isinstance(given, Iterable) else [given]
-        if not all(isinstance(each, str) for each in given):
-            raise PhonclassError(
-                f'The phones must be like "w ah n" or a list of such, not {phones!r}.'
-            )
-        found = self._aligned(self.transcriber([[[each] for each in given]])[0], samples, rate)
-        return [Segment(*each[:3], each.posterior or 0.0) for each in found.phones]
+        (transcript,) = self.transcriber([checked_phones(phones)])
+        return to_segments(self._aligned(transcript, samples, rate))
 
     def align_words(
         self,
@@ -220,17 +219,16 @@ class Model:
             dictionary: A pronouncing dictionary's path, or "ipa" for words that are typed in IPA.
             language: espeak-ng's code, to pronounce the words that the dictionary lacks, or all.
         """
-        if not isinstance(text, str):
-            raise PhonclassError(f"The text must be a string of words, not {text!r:.60}.")
-        return self._aligned(
-            self.transcriber([text], load_lexicon(dictionary, language))[0], samples, rate
-        )
+        (transcript,) = self.transcriber([checked_text(text)], load_lexicon(dictionary, language))
+        return self._aligned(transcript, samples, rate)
 
     def _aligned(self, transcript: Transcript, samples: Signal, rate: float | None) -> Alignment:
-        found = align_transcript(self.decoder.hear(self.quantize(samples, rate)), transcript)
-        warn_of_lacks(found.unknown, found.borrowed)
-        warn_of_doubts([("", found)])
-        return found
+        if isinstance(rate, Real) and not isinstance(samples, Steps):
+            channel = listen([samples], rate, self.quantizer, self.aligner is not None)
+        else:
+            channel = Channel(steps := self.quantize(samples, rate), None, steps.duration)
+        (heard,) = hear([Utterance("")], {None: channel}, self.decoder, self.aligner)
+        return reported(align_transcript(heard, transcript))
 
     def _priors(self, choice: PriorChoice, phones: Sequence[str]) -> Priors | None:
         if not isinstance(choice, str):
@@ -249,8 +247,33 @@ def load(
     `device` is where a pretrained encoder runs; a GPU if there is one, unless given.
     `encoder` is where its weights are, if they have moved since training.
     """
-    quantizer, decoder, record = read_model(path)
-    return Model(quantizer.placed(device, encoder), decoder, record)
+    quantizer, decoder, record, aligner = read_model(path)
+    return Model(quantizer.placed(device, encoder), decoder, record, aligner)
+
+
+def checked_phones(phones: Any) -> list[list[str]]:
+    """Each in a group of its own, so that a pause may come between any two."""
+    given = phones.split() if isinstance(phones, str) else phones
+    given = list(given) if isinstance(given, Iterable) else [given]
+    if not all(isinstance(each, str) for each in given):
+        raise PhonclassError(f'The phones must be like "w ah n" or a list of such, not {phones!r}.')
+    return [[each] for each in given]
+
+
+def checked_text(text: Any) -> str:
+    if not isinstance(text, str):
+        raise PhonclassError(f"The text must be a string of words, not {text!r:.60}.")
+    return text
+
+
+def reported(found: Alignment) -> Alignment:
+    warn_of_lacks(found.unknown, found.borrowed)
+    warn_of_doubts([("", found)])
+    return found
+
+
+def to_segments(found: Alignment) -> list[Segment]:
+    return [Segment(*each[:3], each.posterior or 0.0) for each in found.phones]
 
 
 def checked_intervals(intervals: Any) -> list[Interval]:

@@ -43,6 +43,10 @@ class Acoustics(Protocol):
     pause: int | None
     #: Whether a single step says much of its phone. If not, no mismatch can be told.
     discerning: bool
+    #: Chance is multiplied by this, for acoustics under which transcripts lose more or less of it.
+    tolerance: float
+    #: For each phone a number, the same for those that it cannot tell apart.
+    sounds: Ints | None
     grid: Grid
     duration: float
 
@@ -55,8 +59,8 @@ class Acoustics(Protocol):
     def recognize(self) -> Path:
         """The phones, with no transcript."""
 
-    def intervals(self, path: Path) -> list[Interval]:
-        """A path's units, with their boundaries placed between the steps."""
+    def edges(self, path: Path) -> Floats:
+        """The boundaries of a path's units, counted in steps but placed between them."""
 
     def posteriors(self, intervals: Sequence[Interval], phones: Ints) -> Floats:
         """How sure it is of each interval's phone, judged without the transcript."""
@@ -73,6 +77,8 @@ class Placement(NamedTuple):
     path: Path  #: Its units are phones, or those of `graph.py` that stand in place of one.
     places: Ints  #: (units, 3) as in `Graph`
     mismatches: list[Mismatch]
+    #: The share of chance that its phones lose.
+    loss: float = 0.0
 
 
 class _Fit(NamedTuple):
@@ -112,9 +118,10 @@ def place(acoustics: Acoustics, words: Sequence[Sequence[Variant]], pause_cost: 
         return found._replace(mismatches=list(_omissions(found, len(words))))
     band = whole_band(graph, len(acoustics))
     if _work(acoustics, graph, band) > _ANCHORED_WORK:
-        band = anchored_band(graph, acoustics.recognize(), acoustics.pause)
+        band = anchored_band(graph, acoustics.recognize(), acoustics.pause, acoustics.sounds)
     pause = -1 if acoustics.pause is None else acoustics.pause
     base = baselines(acoustics.likelihoods, len(acoustics), acoustics.bank.priors, pause)
+    base = base._replace(chance=base.chance * acoustics.tolerance)
     chance = _chance(base)
     reluctant = _costs(chance, _FIRST_OTHER_STEP)
     found = _search(acoustics, graph, band, reluctant)
@@ -129,7 +136,9 @@ def place(acoustics: Acoustics, words: Sequence[Sequence[Variant]], pause_cost: 
         fit = _Fit(losses(acoustics.likelihoods, found.path), *base)
     mismatches = [*_omissions(found, len(words)), *_other_sounds(found, fit, chance)]
     mismatches += _doubtful(found, fit, chance)
-    return found._replace(mismatches=sorted(mismatches, key=lambda each: (each.first, each.end)))
+    mismatches.sort(key=lambda each: (each.first, each.end))
+    loss = acoustics.tolerance * float(fit.own.sum() / max(_at_stake(fit).sum(), 1e-9))
+    return found._replace(mismatches=mismatches, loss=loss)
 
 
 def _is_suspect(acoustics: Acoustics, found: Placement, fit: _Fit, costs: Costs) -> bool:
@@ -217,7 +226,7 @@ def _force_in_other_sound(
         return found
     graph = Graph.of(words[numbers.start : numbers.stop], acoustics.pause, pause_cost)
     costs = costs._replace(omission=Costs().omission, omitted_phone=Costs().omitted_phone)
-    (new_units, new_spans), places, _ = force(acoustics.part(first, end), graph, costs)
+    (new_units, new_spans), places, *_ = force(acoustics.part(first, end), graph, costs)
     places[places[:, 0] >= 0, 0] += numbers.start
 
     def spliced(old: Ints, new: Ints) -> Ints:
@@ -234,11 +243,14 @@ def _other_sounds(found: Placement, fit: _Fit, chance: float) -> Iterator[Mismat
             yield Mismatch("other sound", first + sounding[0], first + sounding[-1] + 1, range(0))
 
 
+def _at_stake(fit: _Fit) -> Floats:
+    """Silence fits any transcript, so it speaks neither for nor against."""
+    return np.where((fit.pause > _SILENT * fit.chance) | (fit.own > fit.pause), fit.chance, 0)
+
+
 def _doubtful(found: Placement, fit: _Fit, chance: float) -> Iterator[Mismatch]:
-    # Silence fits any transcript, so it speaks neither for nor against.
-    at_stake = np.where((fit.pause > _SILENT * fit.chance) | (fit.own > fit.pause), fit.chance, 0)
     numbers = np.repeat(found.places[:, 0], np.diff(found.path.spans)[:, 0])
-    for first, end, excess in _excesses(fit.own - _DOUBTFUL * at_stake):
+    for first, end, excess in _excesses(fit.own - _DOUBTFUL * _at_stake(fit)):
         if excess > _EVIDENCE * chance:
             own = numbers[first:end][numbers[first:end] >= 0]
             if len(own):

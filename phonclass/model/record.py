@@ -24,6 +24,8 @@ class TrainingRecord(NamedTuple):
     held_out_by: str
     #: Digests of the recordings, so that `evaluate` can tell when it is given one of them.
     fingerprints: list[str]
+    #: How many of the recordings had only a transcript, and were aligned first.
+    transcribed: int = 0
 
     @property
     def held_out(self) -> int:

@@ -14,10 +14,6 @@ def warn_of_doubts(alignments: Sequence[tuple[str, Alignment]]) -> None:
     doubts = sorted((doubt, name) for name, each in alignments for doubt in each.doubts)
     if not doubts:
         return
-    phones = [(phone, each.doubts) for _, each in alignments for phone in each.phones]
-    good = sum(
-        not any(x.start < phone.end and phone.start < x.end for x in own) for phone, own in phones
-    )
     lines = [
         f"  {start:.2f} to {end:.2f} s, {f'{name}, ' * bool(name)}{reason}"
         for (start, end, reason), name in doubts[:_MOST_STRETCHES]
@@ -27,9 +23,18 @@ def warn_of_doubts(alignments: Sequence[tuple[str, Alignment]]) -> None:
             f"  ... and {len(doubts) - _MOST_STRETCHES:,} more, all in the tier `doubtful`"
         )
     verdict = "does not match the recording in these places"
-    if 2 * good <= len(phones):
+    if is_mostly_doubtful([each for _, each in alignments]):
         verdict = "hardly matches the recording, so it may be another recording's"
     warn("\n".join([f"The transcript {verdict}.", *lines]))
+
+
+def is_mostly_doubtful(alignments: Sequence[Alignment]) -> bool:
+    good = [
+        not any(x.start < phone.end and phone.start < x.end for x in each.doubts)
+        for each in alignments
+        for phone in each.phones
+    ]
+    return 2 * sum(good) <= len(good)
 
 
 def warn_of_lacks(unknown: Counter[str], borrowed: Mapping[str, str]) -> None:

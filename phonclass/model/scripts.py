@@ -1,16 +1,23 @@
 """Align all the utterances of a recording, each within its own times and in its own channel."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from phonclass.errors import PhonclassError
+from phonclass.errors import PhonclassError, about
+from phonclass.io import CorpusOptions, Recording
 from phonclass.io.corpus.utterances import Script, Utterance
 from phonclass.io.labels.formats import to_tier
 from phonclass.io.labels.tier import Tier
+from phonclass.model.aligner import Aligner
+from phonclass.model.inputs import read_channels
+from phonclass.model.listening import hear
+from phonclass.model.model import Model
 from phonclass.model.placement import Acoustics
+from phonclass.model.reporting import warn_of_doubts
 from phonclass.model.results import Alignment
 from phonclass.model.transcript import Transcript, align_transcript
+from phonclass.text.lexicon import Lexicon
 from phonclass.timing import Interval
 
 
@@ -20,23 +27,36 @@ class SpeakerAlignment(NamedTuple):
     alignment: Alignment
 
 
-def within(acoustics: Acoustics, span: tuple[float, float] | None) -> Acoustics:
-    if span is None:
-        return acoustics
-    return acoustics.part(*acoustics.grid.spans([Interval(*span, "")], len(acoustics))[0].tolist())
+def align_recording(
+    model: Model | Aligner,
+    recording: Recording,
+    script: Script,
+    options: CorpusOptions,
+    lexicon: Lexicon | None,
+) -> tuple[list[SpeakerAlignment], float]:
+    """Each speaker's alignment, and the recording's duration. It warns of what does not match."""
+    trained = model if isinstance(model, Model) else None
+    aligner = model.aligner if isinstance(model, Model) else model
+    with about(recording.path):
+        transcripts = model.transcriber([each.said for each in script.utterances], lexicon)
+        channels = read_channels(recording, script, options, trained, aligner is not None)
+        decoder = trained.decoder if trained else None
+        heard = hear(script.utterances, channels, decoder, aligner, recording.speaker)
+        found = _align_script(script, transcripts, heard)
+        warn_of_doubts([(x.speaker * bool(script.speakers), x.alignment) for x in found])
+    return found, next(iter(channels.values())).duration
 
 
-def align_script(
-    script: Script, transcripts: Sequence[Transcript], hear: Callable[[Utterance], Acoustics]
+def _align_script(
+    script: Script, transcripts: Sequence[Transcript], heard: Iterable[Acoustics]
 ) -> list[SpeakerAlignment]:
-    """`hear` gives the whole recording as it is heard for an utterance."""
     found = {name: SpeakerAlignment(name, None, _nothing()) for name in script.speakers}
-    for utterance, transcript in zip(script.utterances, transcripts, strict=True):
+    for utterance, transcript, acoustics in zip(script.utterances, transcripts, heard, strict=True):
         if utterance.span is not None and not transcript.words:
             continue
         own = found.get(utterance.speaker) or SpeakerAlignment(utterance.speaker, None, _nothing())
         found[utterance.speaker] = own._replace(channel=utterance.channel)
-        words, phones, doubts, unknown, borrowed = _aligned(utterance, transcript, hear(utterance))
+        words, phones, doubts, unknown, borrowed = _aligned(utterance, transcript, acoustics)
         # Another voice in the same channel is no fault of the transcript.
         others = [
             x.span
@@ -60,12 +80,12 @@ def _nothing() -> Alignment:
     return Alignment([], [], [], Counter(), {})
 
 
-def _aligned(utterance: Utterance, transcript: Transcript, whole: Acoustics) -> Alignment:
+def _aligned(utterance: Utterance, transcript: Transcript, acoustics: Acoustics) -> Alignment:
     if utterance.span is None:
-        return align_transcript(whole, transcript)
-    start, end = max(utterance.span[0], 0.0), min(utterance.span[1], whole.duration)
+        return align_transcript(acoustics, transcript)
+    start, end = max(utterance.span[0], 0.0), min(utterance.span[1], acoustics.duration)
     try:
-        found = align_transcript(within(whole, utterance.span), transcript)
+        found = align_transcript(acoustics, transcript)
     except PhonclassError:  # One utterance must not cost a whole interview.
         text = " ".join(word.spelling for word in transcript.words[:8])
         doubt = Interval(

@@ -14,14 +14,17 @@ from numpy.typing import NDArray
 
 from phonclass.errors import PhonclassError
 from phonclass.hmm.bank import Bank, PhoneHMM
+from phonclass.hmm.gaussians import Gaussians
 from phonclass.io import atomic_write
 from phonclass.model import upgrades
+from phonclass.model.aligner import Aligner
 from phonclass.model.calibration import Calibration
 from phonclass.model.decoder import Decoder
 from phonclass.model.record import TrainingRecord
 from phonclass.model.serialization import from_json, to_json
 from phonclass.quantizers import quantizer_class
 from phonclass.quantizers.base import Quantizer
+from phonclass.quantizers.cepstra import Voice
 from phonclass.version import __version__
 
 FORMAT = "phonclass model"
@@ -34,7 +37,7 @@ _DAMAGE = (
 )
 
 
-Parts = tuple[Quantizer, Decoder, TrainingRecord]
+Parts = tuple[Quantizer, Decoder, TrainingRecord, Aligner | None]
 
 
 class _Refused(PhonclassError):
@@ -42,7 +45,7 @@ class _Refused(PhonclassError):
 
 
 def write_model(path: str | PathLike[str], parts: Parts) -> None:
-    quantizer, decoder, record = parts
+    quantizer, decoder, record, aligner = parts
     (settings, quantizer_arrays), bank = quantizer.to_arrays(), decoder.bank
     header = {
         "format": FORMAT,
@@ -54,11 +57,20 @@ def write_model(path: str | PathLike[str], parts: Parts) -> None:
         "pause": decoder.pause,
         "calibration": to_json(decoder.calibration),
         "training": to_json(record),
+        "gaussians_weight": aligner.weight if aligner else 0.0,
     }
     arrays = {f"quantizer/{name}": array for name, array in quantizer_arrays.items()}
     arrays |= {f"bank/{name}": getattr(bank, name) for name in ("priors", "bigram", "durations")}
     for number, hmm in enumerate(bank.hmms):
         arrays |= {f"bank/{number}/{name}": table for name, table in hmm._asdict().items()}
+    if aligner:
+        own = {
+            "voice": np.array(aligner.voice),
+            "offsets": aligner.offsets,
+            "priors": aligner.priors,
+        }
+        own |= aligner.gaussians._asdict()
+        arrays |= {f"gaussians/{name}": table for name, table in own.items()}
     with (
         atomic_write(path, binary=True, durable=True) as file,
         zipfile.ZipFile(file, "w") as zipped,
@@ -142,8 +154,8 @@ def _arrays(zipped: zipfile.ZipFile) -> dict[str, NDArray[Any]]:
 
 
 def _build(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Parts:
-    def table(name: str) -> NDArray[np.float64]:
-        return arrays[f"bank/{name}"].astype(np.float64, copy=False)
+    def table(name: str, folder: str = "bank") -> NDArray[np.float64]:
+        return arrays[f"{folder}/{name}"].astype(np.float64, copy=False)
 
     phones = tuple(from_json(header["phones"], list[str]))
     hmms = tuple(
@@ -159,4 +171,11 @@ def _build(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Par
     calibration = from_json(header["calibration"], Calibration)
     calibration.check()
     record = from_json(header["training"], TrainingRecord)
-    return quantizer, Decoder(bank, calibration, pause), record
+    aligner = None
+    if weight := from_json(header["gaussians_weight"], float):
+        if not quantizer.learned:
+            raise ValueError("this quantizer has no frames for Gaussians")
+        names = "priors", "voice", "offsets", *Gaussians._fields
+        priors, voice, offsets, *tables = (table(name, "gaussians") for name in names)
+        aligner = Aligner(phones, pause, Gaussians(*tables), priors, Voice(*voice), offsets, weight)
+    return quantizer, Decoder(bank, calibration, pause), record, aligner

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from math import log
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ from phonclass.text.dictionary import Dictionary, Pronunciation
 from phonclass.text.inventory import Inventory
 from phonclass.text.lexicon import SPOKEN_NOISE, Lexicon, Word
 from phonclass.text.words import is_note
-from phonclass.timing import BACKGROUND, Interval, is_silence
+from phonclass.timing import BACKGROUND, Interval, edge_times, is_silence
 
 #: In nats. A pause is likelier between words than between any two phones.
 WORD_PAUSE_COST = 6.0
@@ -27,7 +27,7 @@ _VARIANT_WEIGHT = 2.0
 #: An unknown word lasts at least a step for each of these, up to a limit.
 _STEPS_PER_LETTER, _MOST_LETTERS = 2, 10
 #: What dictionaries call a noise.
-_NOISES = {SPOKEN_NOISE, "nsn", "noise", "vocnoise", "laugh", "lau", "oov", "unk", "<unk>", "gbg"}
+NOISES = {SPOKEN_NOISE, "nsn", "noise", "vocnoise", "laugh", "lau", "oov", "unk", "<unk>", "gbg"}
 
 
 #: Words as they were typed, or phones in groups that no pause interrupts.
@@ -41,6 +41,8 @@ class Transcript(NamedTuple):
     pause_cost: float
     unknown: Counter[str]
     borrowed: dict[str, str]
+    #: The background's number, if there is one. It is a gap in the output.
+    hidden: Sequence[int] = ()
 
 
 class Transcriber:
@@ -67,14 +69,15 @@ class Transcriber:
 
     def __call__(self, said: Sequence[Said], lexicon: Lexicon | None = None) -> list[Transcript]:
         """All the utterances of a recording together, since together they show their alphabet."""
-        utterances = [self._words(each, lexicon) for each in said]
+        utterances = [self.words(each, lexicon) for each in said]
         every = (
             x for words in utterances for word in words for own in word.variants for x in own.phones
         )
         numbers, borrowed = self._look_up(list(dict.fromkeys(every)), lexicon)
-        return [_transcript(words, numbers, borrowed) for words in utterances]
+        hidden = [number for phone, number in self._numbers.items() if phone == BACKGROUND]
+        return [_transcript(x, numbers, borrowed)._replace(hidden=hidden) for x in utterances]
 
-    def _words(self, said: Said, lexicon: Lexicon | None) -> list[Word]:
+    def words(self, said: Said, lexicon: Lexicon | None) -> list[Word]:
         if isinstance(said, str):
             assert lexicon is not None
             return lexicon.words(said, self.inventory.units)
@@ -88,7 +91,7 @@ class Transcriber:
         own = {
             x: self._numbers[name] for x in symbols if (name := self.own_label(x)) in self._numbers
         }
-        noises = [x for x in symbols if x not in own and (x.lower() in _NOISES or is_silence(x))]
+        noises = [x for x in symbols if x not in own and (x.lower() in NOISES or is_silence(x))]
         own |= dict.fromkeys(noises, ANY_SPEECH)
         if len(own) == len(symbols):
             return own, {}
@@ -132,14 +135,19 @@ def _no_such_phones(missing: Sequence[str], phones: Sequence[str], are_phones: b
     )
 
 
-def align_transcript(acoustics: Acoustics, transcript: Transcript) -> Alignment:
-    words, variants = transcript.words, transcript.variants
-    if not words:
+def check_fit(acoustics: Acoustics, transcript: Transcript) -> None:
+    if not (variants := transcript.variants):
         raise PhonclassError("There are no words or phones to align. Give at least one.")
     shortest = [x for own in variants for x in min((each.phones for each in own), key=len)]
     check_room(acoustics, np.array(shortest, np.int64))
-    path, places, mismatches = place(acoustics, variants, transcript.pause_cost)
-    every = acoustics.intervals(path)
+
+
+def align_transcript(acoustics: Acoustics, transcript: Transcript) -> Alignment:
+    check_fit(acoustics, transcript)
+    words, variants = transcript.words, transcript.variants
+    path, places, mismatches, _ = place(acoustics, variants, transcript.pause_cost)
+    times = edge_times(acoustics.grid, acoustics.duration, acoustics.edges(path)).tolist()
+    every = [Interval(start, end, "") for start, end in pairwise(times)]
     judged = np.flatnonzero((places[:, 0] >= 0) & (path.units >= 0)).tolist()
     posteriors = {}
     if judged:
@@ -157,7 +165,7 @@ def align_transcript(acoustics: Acoustics, transcript: Transcript) -> Alignment:
         phones += [
             AlignedPhone(*every[at][:2], label, posteriors.get(at), word.spelling)
             for at, label in zip(units, labels, strict=True)
-            if every[at].label != BACKGROUND or path.units[at] < 0
+            if path.units[at] not in transcript.hidden
         ]
     doubts = [_doubt(each, acoustics, words) for each in mismatches]
     return Alignment(spans, phones, doubts, transcript.unknown, transcript.borrowed)

@@ -3,8 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
+
+def _add_gaussians(header: dict[str, Any], arrays: dict[str, Any]) -> None:
+    header["gaussians_weight"] = 0.0
+    header["training"]["transcribed"] = 0
+
+
 #: The first takes version 1 to 2, and so on. Each edits the header and the arrays in place.
-STEPS: list[Callable[[dict[str, Any], dict[str, Any]], None]] = []
+STEPS: list[Callable[[dict[str, Any], dict[str, Any]], None]] = [_add_gaussians]
 
 
 def latest_version() -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -40,6 +41,7 @@ _COMBS = Affine(np.cos(2 * np.pi * np.outer(np.arange(_LOW_BINS) * RATE / FFT_SI
 _TINY = 1e-20
 
 
+@cache
 def mel_filters(band: float) -> Frames:
     """(FFT bins, bands) triangular filters up to `band` Hz."""
     corners = np.geomspace(700 + LOWEST, 700 + band, BANDS + 2) - 700  # Even steps in mels.

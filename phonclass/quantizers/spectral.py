@@ -1,11 +1,12 @@
 """The learned quantizer: frames, then a network's posteriors, then their cell in a codebook."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from statistics import median_low
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from phonclass.errors import PhonclassError
 from phonclass.quantizers import mel
@@ -16,13 +17,15 @@ from phonclass.quantizers.base import (
     LabelledFrames,
     Quantizer,
     Stage,
+    Stream,
     TrainingAudio,
+    check_band,
 )
 from phonclass.quantizers.codebook import Codebook
 from phonclass.quantizers.mel import MelFrontEnd
 from phonclass.quantizers.network import Network
 from phonclass.settings import Settings
-from phonclass.timing import Floats, Grid, Ints, Samples
+from phonclass.timing import Floats, Grid, Ints, Samples, Steps
 
 DEFAULT_LOOKAHEAD = 0.12
 _REACH = mel.REACH / mel.RATE
@@ -105,6 +108,15 @@ class SpectralQuantizer(Quantizer):
     def _stage(self) -> Stage:
         return _SymbolStage(self)
 
+    def quantize_with_frames(
+        self, blocks: Iterable[ArrayLike], rate: float
+    ) -> tuple[Steps, NDArray[np.float16]]:
+        """It also gives the mel frames that the symbols came from."""
+        kept: list[NDArray[np.float16]] = []
+        stream = Stream(_SymbolStage(self, kept), rate, self.rate)
+        check_band([rate], self.band)
+        return Steps(stream.whole(blocks), self.grid, stream.seconds), np.concatenate(kept)
+
     def to_arrays(self) -> tuple[dict[str, Any], Arrays]:
         settings, arrays = self.front.to_arrays()
         return settings, {**arrays, **self.network.to_arrays(), **self.codebook.to_arrays()}
@@ -118,7 +130,10 @@ class SpectralQuantizer(Quantizer):
 class _SymbolStage:
     """Keeps the frames that steps still to come will look back on."""
 
-    def __init__(self, quantizer: SpectralQuantizer) -> None:
+    def __init__(
+        self, quantizer: SpectralQuantizer, kept: list[NDArray[np.float16]] | None = None
+    ) -> None:
+        self._kept = kept
         self._quantizer, self._front = quantizer, quantizer.front.stage()
         self._frames = np.zeros((0, quantizer.front.width), np.float32)
         self._next = 0
@@ -130,6 +145,8 @@ class _SymbolStage:
         return self._take(self._front.flush(), 0)
 
     def _take(self, new: Frames, held: int) -> Ints:
+        if self._kept is not None:
+            self._kept.append(new[:, : mel.WIDTH].astype(np.float16))
         self._frames = frames = np.concatenate([self._frames, new])
         ready = range(self._next, len(frames) - held)
         if not ready:

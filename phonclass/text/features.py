@@ -58,6 +58,11 @@ class Features(NamedTuple):
     length: float = 0.0
     diacritics: float = 0.0
 
+    @property
+    def is_stop(self) -> bool:
+        """Affricates too."""
+        return self.closure >= 2.5
+
 
 def _letters() -> dict[str, Features]:
     letters = {}

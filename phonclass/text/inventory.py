@@ -17,14 +17,18 @@ class Match(NamedTuple):
     borrowed: bool  #: whether it is another sound, and not just another spelling
 
 
+def best_reading(phones: Sequence[str]) -> dict[str, str]:
+    """The IPA of those that can be read, by the alphabet that reads most of them."""
+    readings = (
+        {x: ipa for x in phones if (ipa := read(x)) and features(ipa)} for read in ALPHABETS
+    )
+    return max(readings, key=len)
+
+
 def features_of(phones: Sequence[str]) -> dict[str, Features] | None:
-    """By the alphabet that reads most of them. None if none reads enough."""
-    readings = [
-        {x: found for x in phones if (ipa := read(x)) and (found := features(ipa))}
-        for read in ALPHABETS
-    ]
-    best = max(readings, key=len)
-    return best if len(best) >= _READABLE * len(phones) else None
+    """None if no alphabet reads enough of them."""
+    found = {x: own for x, ipa in best_reading(phones).items() if (own := features(ipa))}
+    return found if len(found) >= _READABLE * len(phones) else None
 
 
 class Inventory:

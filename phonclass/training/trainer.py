@@ -17,7 +17,9 @@ from phonclass.model.record import PhoneRecord, TrainingRecord
 from phonclass.runtime.threads import Progress, checkpoint, no_progress, threads
 from phonclass.settings import Settings
 from phonclass.timing import BACKGROUND, FEW_TOKENS
+from phonclass.training.aligner_fitting import fit_aligner
 from phonclass.training.dataset import Piece
+from phonclass.training.first_alignment import with_first_alignment
 from phonclass.training.fitting import Fitted, fit, hmm_settings, steps_of
 from phonclass.training.preparation import Prepared, prepare
 from phonclass.training.tuning import Example, Fold, calibrate, relative_sharpness
@@ -37,7 +39,7 @@ def train(
     progress: Progress = no_progress,
     **options: Any,
 ) -> Model:
-    """Learn the phones of labelled recordings.
+    """Learn the phones of recordings that are segmented, or only transcribed.
 
     Args:
         corpus: A file or a folder, or several.
@@ -45,18 +47,28 @@ def train(
         jobs: How many cores to use; all unless given. The model is the same.
         progress: Called with the name of a stage, and each share of it that gets done.
         options: Any field of `Settings`, such as `quantizer="waveform"` or `states=5`, and any
-            of `io.CorpusOptions`, such as `tier="phones"` or `only=["ah", "n"]`.
+            of `io.CorpusOptions`, such as `tier="phones"` or `dictionary="english.dict"`.
     """
-    prepared = prepare(*open_corpus(corpus, skip_bad, progress, options), jobs, progress)
-    return train_prepared(prepared, jobs, progress)
+    return train_corpus(*open_corpus(corpus, skip_bad, progress, options, True), jobs, progress)
+
+
+def train_corpus(corpus: Corpus, settings: Settings, jobs: int | None, progress: Progress) -> Model:
+    corpus = with_first_alignment(corpus, jobs, progress)
+    corpus = replace(corpus, options=replace(corpus.options, dictionary=None, language=None))
+    model = train_prepared(prepare(corpus, settings, jobs, progress), jobs, progress)
+    return replace(model, record=model.record._replace(transcribed=len(corpus.transcribed)))
 
 
 def open_corpus(
-    paths: Paths, skip_bad: bool, progress: Progress, options: dict[str, Any]
+    paths: Paths,
+    skip_bad: bool,
+    progress: Progress,
+    options: dict[str, Any],
+    transcripts: bool = False,
 ) -> tuple[Corpus, Settings]:
     reading, others = split_options(options)
     settings = Settings(**others)
-    return read_corpus(paths, reading, skip_bad, progress), settings
+    return read_corpus(paths, reading, skip_bad, progress, transcripts), settings
 
 
 def train_prepared(prepared: Prepared, jobs: int | None, progress: Progress) -> Model:
@@ -76,6 +88,11 @@ def train_prepared(prepared: Prepared, jobs: int | None, progress: Progress) -> 
         with threads(jobs):
             calibration = calibrate(folds, calibration)
         progress("Calibrating", 1)
+    aligner = None
+    if prepared.kind.learned:
+        with threads(jobs):
+            held_out = list(zip(folds, parts, strict=True))
+            aligner = fit_aligner(dataset, whole.decoder, held_out, calibration)
     record = _record(prepared, whole, folds, calibration, unit if folds else "")
     if folds:
         ratio = total / (total - fmean(sizes[: len(parts)]))
@@ -86,7 +103,8 @@ def train_prepared(prepared: Prepared, jobs: int | None, progress: Progress) -> 
     if record.scarce:
         names = ", ".join(f"{each.phone} ({each.tokens})" for each in record.scarce)
         warn(f"Too little data, under {FEW_TOKENS} intervals, to learn these phones well: {names}.")
-    return Model(whole.quantizer, replace(whole.decoder, calibration=calibration), record)
+    decoder = replace(whole.decoder, calibration=calibration)
+    return Model(whole.quantizer, decoder, record, aligner)
 
 
 def _phones(pieces: Sequence[Piece]) -> set[str]:
@@ -149,11 +167,12 @@ def _record(
         )
         for phone in whole.decoder.bank.phones
     ]
+    paths = {recording.path for recording, _ in prepared.recordings}
     return TrainingRecord(
         asdict(hmm_settings(prepared)),
-        len(prepared.dataset.frames.recordings),
+        len(paths) or len(prepared.dataset.frames.recordings),
         steps.total() * whole.quantizer.grid.step,
         phones,
         unit,
-        sorted(fingerprint(recording.path) for recording, _ in prepared.recordings),
+        sorted(map(fingerprint, paths)),
     )

@@ -30,7 +30,7 @@ def readings(words, costs, pause, room, gate=0):
         yield (), 0
     at_an_end = gate in (0, len(words))
     steps = [((OTHER_SOUND,), costs.other_sound / (1 + at_an_end), gate)]
-    steps += [((pause,), 0.3, gate)] * (pause is not None)
+    steps += [((pause,), 0.3 * (not at_an_end), gate)] * (pause is not None)
     steps += [(tuple(x.phones), x.cost, gate + 1) for own in words[gate : gate + 1] for x in own]
     for end in range(gate + 1, len(words) + 1):
         omitted = sum(min(len(x.phones) for x in own) for own in words[gate:end])

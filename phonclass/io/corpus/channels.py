@@ -26,7 +26,8 @@ _ALIKE = 0.8
 @contextmanager
 def open_recording(recording: Recording, options: CorpusOptions) -> Iterator[AudioStream]:
     """The channel is that of `options`, or that of the labels' speaker, or else the average."""
-    with open_audio(recording.path, channel=options.channel, rate=options.rate) as audio:
+    channel = options.channel or recording.channel
+    with open_audio(recording.path, channel=channel, rate=options.rate) as audio:
         if (
             audio.channels > 1
             and options.channel is None

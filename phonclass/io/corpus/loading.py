@@ -1,16 +1,17 @@
 """The labelled recordings of a corpus, all checked before any long work starts."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import compress
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from phonclass.errors import PhonclassError, grouped_warnings, warn
 from phonclass.io import Annotation, CorpusOptions, Recording, clean_label, read_annotation
+from phonclass.io.corpus.discovery import Discovery, discover
 from phonclass.io.corpus.discovery import Paths as Paths
-from phonclass.io.corpus.discovery import discover
-from phonclass.io.corpus.sources import holds_phones
+from phonclass.io.corpus.sources import holds_phones, transcribed_only
 from phonclass.runtime.threads import Mapper, Progress, no_progress
 
 Result = TypeVar("Result")
@@ -28,6 +29,8 @@ class Corpus:
     items: list[AnnotatedRecording]
     options: CorpusOptions
     skip_bad: bool
+    #: Those that have only a transcript. They become items once they are aligned.
+    transcribed: Sequence[Recording] = ()
 
     def each(
         self,
@@ -37,7 +40,7 @@ class Corpus:
         mapper: Mapper = map,
     ) -> Iterator[tuple[AnnotatedRecording, Result]]:
         """Do `work` on each recording. Bad ones are reported together, after the last."""
-        return _skipping_bad(work, self.items, self.skip_bad, stage, progress, mapper)
+        return skipping_bad(work, self.items, self.skip_bad, stage, progress, mapper)
 
 
 def split_options(given: dict[str, Any]) -> tuple[CorpusOptions, dict[str, Any]]:
@@ -53,16 +56,35 @@ def split_options(given: dict[str, Any]) -> tuple[CorpusOptions, dict[str, Any]]
 
 
 def read_corpus(
-    paths: Paths, options: CorpusOptions, skip_bad: bool = False, progress: Progress = no_progress
+    paths: Paths,
+    options: CorpusOptions,
+    skip_bad: bool = False,
+    progress: Progress = no_progress,
+    transcripts: bool = False,
 ) -> Corpus:
+    """With `transcripts`, it keeps the recordings that have only one of those, too."""
+    paths = paths if isinstance(paths, str | PathLike) else list(paths)
     with grouped_warnings():
-        return _read_corpus(paths, options, skip_bad, progress)
+        found = discover(paths, replace(options, dictionary=None, language=None))
+        transcribed = transcribed_only(paths, found, options) if transcripts else []
+        taken = {each.path for each in transcribed}
+        others = [each for each in found.recordings if each.path not in taken]
+        if transcribed and not any(each.labelled or each.fault for each in others):
+            _warn_of_bare([each.path for each in others])
+            return Corpus([], options, skip_bad, transcribed)
+        corpus = _read_corpus(found._replace(recordings=others), options, skip_bad, progress)
+        return replace(corpus, transcribed=transcribed)
+
+
+def _warn_of_bare(bare: Sequence[Path]) -> None:
+    if bare:
+        warn(f"Left out {len(bare)} recording(s) with no labels, the first being {bare[0]}.")
 
 
 def _read_corpus(
-    paths: Paths, options: CorpusOptions, skip_bad: bool, progress: Progress
+    discovery: Discovery, options: CorpusOptions, skip_bad: bool, progress: Progress
 ) -> Corpus:
-    recordings, _, untimed, _, unread = discover(paths, options)
+    recordings, _, untimed, _, unread = discovery
     if any(str(each.path) == "-" for each in recordings):
         raise PhonclassError("A corpus cannot come from standard input. Give files or folders.")
     bare = [each.path for each in recordings if not (each.labelled or each.fault)]
@@ -70,10 +92,9 @@ def _read_corpus(
         raise PhonclassError(
             f"No recording has labels with times, {bare[0]} for one. {_advice(unread, untimed)}"
         )
-    if bare:
-        warn(f"Left out {len(bare)} recording(s) with no labels, the first being {bare[0]}.")
+    _warn_of_bare(bare)
     labelled = [each for each in recordings if each.labelled or each.fault]
-    read = _skipping_bad(
+    read = skipping_bad(
         lambda each: read_annotation(each, options),
         labelled,
         skip_bad,
@@ -86,7 +107,10 @@ def _read_corpus(
     ]
     usable = holds_phones([labels for _, labels in items], options)
     if items and not (items := list(compress(items, usable))):
-        raise PhonclassError("The labels are words or utterances, not phones. Align them first.")
+        raise PhonclassError(
+            "The labels are words or utterances, not phones. Give --dictionary or --language to "
+            "`train`, or align them first."
+        )
     found = {each.label for _, labels in items for each in labels.intervals}
     if not found:
         raise PhonclassError("No labelled interval is left. Check --tier, --only and --label-map.")
@@ -106,7 +130,7 @@ def _advice(unread: Path | None, untimed: dict[Path, Path]) -> str:
     return "Put label files beside the audio, give --labels, or give each class a folder of clips."
 
 
-def _skipping_bad(
+def skipping_bad(
     work: Callable[[Any], Result],
     items: Sequence[Any],
     skip_bad: bool,

@@ -54,6 +54,8 @@ class Recording:
     tiers: list[Tier] | None = field(default=None, repr=False, compare=False)
     #: Why its labels cannot be told from others. Raised on reading them, so a batch can go on.
     fault: str | None = None
+    #: Its speaker's, where that has been found already.
+    channel: int | None = None
 
     @property
     def from_folder(self) -> bool:

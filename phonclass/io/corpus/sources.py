@@ -1,11 +1,15 @@
 """Which tiers a corpus's labels came from, and which of them are not phones after all."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
 from statistics import median
 
-from phonclass.errors import warn
-from phonclass.io.corpus.records import Annotation, CorpusOptions
+from phonclass.errors import PhonclassError, collected_warnings, warn
+from phonclass.io.corpus.annotation import read_annotation
+from phonclass.io.corpus.discovery import Discovery, Paths, discover
+from phonclass.io.corpus.records import Annotation, CorpusOptions, Recording
 from phonclass.io.labels.tier_choice import as_choices
 from phonclass.timing import is_silence
 
@@ -30,7 +34,8 @@ def holds_phones(annotations: Sequence[Annotation], options: CorpusOptions) -> l
         tier = f" in the tier {left_out[0].tier!r}" * bool(left_out[0].tier)
         warn(
             f"Left out {len(left_out):,} recording(s) labelled with words and not phones, the "
-            f"first being {left_out[0].file}{tier}. Align them first, or name the tier with --tier."
+            f"first being {left_out[0].file}{tier}. Give --dictionary or --language to "
+            "`train`, or name the tier with --tier."
         )
     pairs = Counter((x.origin.tier, other) for x in annotations for other in x.origin.passed_over)
     for (used, other), count in pairs.items():
@@ -39,6 +44,28 @@ def holds_phones(annotations: Sequence[Annotation], options: CorpusOptions) -> l
             f"that is the corrected one, give --tier {other!r} --tier {used!r}."
         )
     return [not each for each in words]
+
+
+def transcribed_only(paths: Paths, found: Discovery, options: CorpusOptions) -> list[Recording]:
+    """The recordings with no times for their phones, each paired with its transcript."""
+    if not (found.untimed or options.has_words):
+        return []
+    timed = {each.path for each in found.recordings if _is_segmented(each, options, found.untimed)}
+    with collected_warnings():
+        paired = discover(paths, options, transcripts=True).recordings
+    return [x for x in paired if x.label_path and x.path not in timed and not x.is_symbols]
+
+
+def _is_segmented(recording: Recording, options: CorpusOptions, untimed: Collection[Path]) -> bool:
+    if not (recording.label_path and (options.has_words or recording.path in untimed)):
+        return recording.labelled
+    try:
+        with collected_warnings():
+            labels = read_annotation(recording, replace(options, only=()))
+    except PhonclassError:
+        return not options.has_words
+    short = _typical_length(labels) < _LONG and not _is_words(labels, set())
+    return bool(labels.intervals) and (labels.origin.level == "phones" or short)
 
 
 def _is_words(annotation: Annotation, phones: set[str]) -> bool:
