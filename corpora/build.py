@@ -4,7 +4,7 @@
 
 UNPACKED is the folder into which the packages asterisk-core-sounds-en-g722 (audio) and
 asterisk-core-sounds-en (transcripts) were extracted. The aligner, pocketsphinx, comes with the
-`corpora` extra. The folders `one` and `prompts` are replaced.
+`corpora` extra. It replaces `one`, `prompts`, `transcripts` and `english.dict`.
 """
 
 import argparse
@@ -25,6 +25,8 @@ import numpy as np
 import pocketsphinx
 import soundfile
 from numpy.typing import NDArray
+
+from phonclass import read_labels
 
 SOUNDS = "usr/share/asterisk/sounds/en_US_f_Allison"
 TRANSCRIPTS = "usr/share/doc/asterisk-core-sounds-en/core-sounds-en.txt.gz"
@@ -272,6 +274,21 @@ def write_clips(folder: Path, clips: list[Clip]) -> None:
         (folder / f"{clip.name}.TextGrid").write_text(textgrid(clip), "utf-8", newline="\n")
 
 
+def write_words(root: Path) -> None:
+    """Each prompt's words as plain text, and a dictionary of how they were labelled."""
+    entries = set()
+    (root / "transcripts").mkdir(exist_ok=True)
+    for grid in root.glob("prompts/*/*.TextGrid"):
+        words, phones = (read_labels(grid, tier=tier) for tier in ("words", "phones"))
+        (root / "transcripts" / f"{grid.stem}.txt").write_text(
+            f"{' '.join(x.label for x in words)}\n"
+        )
+        for start, end, word in words:
+            own = (x.label for x in phones if start <= (x.start + x.end) / 2 < end)
+            entries.add(f"{word}\t{' '.join(own)}\n")
+    (root / "english.dict").write_text("".join(sorted(entries)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -299,6 +316,7 @@ def main() -> None:
                 f"{corpus}/{part}: {len(clips)} files, {total_length(clips) / RATE:.1f} s, "
                 f"{len(phones)} tokens of {len(set(phones))} phones"
             )
+    write_words(arguments.output)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,9 @@ VOWELS = "i ɪ e ɛ a ɐ ə ɑ ɔ o ʊ u y ɨ ɑ̃"
 CONSONANTS = "p t k b d ɡ ʔ ts tʃ dʒ f θ s ʃ x h v ð z ʒ ɣ ʁ m n ɲ ŋ l ʎ r ɾ ɹ j w ʋ"
 SOUNDS = ["", *VOWELS.split(), *CONSONANTS.split()]
 STEPS_FOR_EACH_VOICE, LONGEST_CLIP, PAUSE_COST, SEED = 12_000, 800, 3.0, 0
+#: In nats below the loudest speech.
+SILENT = -7.0
+OWN_VARIANCES = 0.4
 ABOUT = (
     "Means and variances of broad sounds, from model-labelled speech in Debian packages. "
     "corpora/README.md credits the sources, and corpora/build_sounds.py makes this file."
@@ -39,7 +42,7 @@ def sample(clips: list[_speech.Clip]) -> list[tuple[Cepstra, Graph]]:
         ]
         known = words and all(own and UNKNOWN not in own[0].phones for own in words)
         if known and len(cepstra.values) <= LONGEST_CLIP:
-            found.append((cepstra, Graph.of(words, SILENCE, PAUSE_COST)))
+            found.append((cepstra, Graph.of(words, SILENCE, PAUSE_COST, free_ends=True)))
         if sum(len(each.values) for each, _ in found) > STEPS_FOR_EACH_VOICE:
             break
     return found
@@ -60,11 +63,17 @@ def build(root: Path) -> Table:
         for cepstra, graph in own
     ]
     frames = np.vstack([each.frames for each in passages])
-    levels = np.concatenate([cepstra.levels for own in every for cepstra in own])
-    quietest, louder = np.quantile(levels, [0.1, 0.3])
-    prior = flat_start(frames[levels > louder], frames[levels <= quietest], len(SOUNDS))
-    *_, shared = iterate(prior, prior.gaussians, passages, FLAT_START[:-5])
-    *_, gaussians = iterate(prior, shared, passages, FLAT_START[-5:], own_variances=0.4)
+    sonority = np.concatenate([cepstra.values[:, STATIC - 1] for own in every for cepstra in own])
+    speech, silence = frames[sonority > SILENT], frames[sonority <= SILENT]
+    prior = flat_start(speech, silence, len(SOUNDS))
+    gaussians = prior.gaussians
+    for number, scale in enumerate(FLAT_START):
+        own = OWN_VARIANCES * (number >= len(FLAT_START) - 5)
+        (gaussians,) = iterate(prior, gaussians, passages, [scale], own)
+        # Silence is told by its level. If it were learned, it would take in every final nasal.
+        shared = gaussians.variances[1:].mean(axis=(0, 1))
+        gaussians.means[SILENCE] = silence.mean(axis=0)
+        gaussians.variances[SILENCE] = shared + OWN_VARIANCES * (silence.var(axis=0) - shared)
     print(f"{len(frames) / 6000:.0f} minutes of {len(voices)} voices")
     return Table(SOUNDS, gaussians, usual)
 

@@ -1,18 +1,10 @@
-from pathlib import Path
-from typing import Annotated
-
-from typer import Argument
-
 from phonclass.cli import options
 from phonclass.cli.batching import Batching, run_batch
 from phonclass.cli.options import Reading, Saying, Words
 
 
 def align(
-    # Not a Path, which would take ./builtin for builtin.
-    model_name: Annotated[
-        str, Argument(metavar="MODEL", help="A file that `train` wrote, or the word builtin.")
-    ],
+    model_name: options.ModelOrBuiltin,
     inputs: options.Inputs,
     *,
     words: Words,
@@ -38,7 +30,7 @@ def align(
     reading.refuse_only()
     from phonclass.batch.tasks import Align
 
-    model_path = None if model_name == "builtin" else Path(model_name)
+    model_path = options.model_file(model_name)
     model = None if model_path is None else loading.load(model_path)
     task = Align(saying.said(reading.options(words)), words.lexicon(reading.label_map))
     if model and task.said is not None:  # An unknown phone is one error, not one for each file.

@@ -29,6 +29,10 @@ TableFormat = Literal["table", "csv", "jsonl"]
 ReportFormat = Literal["table", "json"]
 
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file that `train` wrote.")]
+# Not a Path, which would take ./builtin for builtin.
+ModelOrBuiltin = Annotated[
+    str, Argument(metavar="MODEL", help="A file that `train` wrote, or the word builtin.")
+]
 AudioPath = Annotated[
     Path, Argument(metavar="AUDIO", help="A recording, a file of symbols, or - for standard input.")
 ]
@@ -82,6 +86,10 @@ PriorsText = Annotated[
     str | None,
     Option("--priors", metavar="PRIORS", help="learned, uniform, or weights such as ah=0.7,n=0.3."),
 ]
+
+
+def model_file(name: str) -> Path | None:
+    return None if name == "builtin" else Path(name)
 
 
 def is_model(path: Path) -> bool:

@@ -2,7 +2,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
 
 from phonclass.cli import options, terminal
 from phonclass.cli.options import Reading
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def plot(
-    model_path: options.ModelPath,
+    model_name: options.ModelOrBuiltin,
     audio: options.AudioPath,
     *,
     output: Annotated[
@@ -42,12 +42,15 @@ def plot(
     \b
     Examples:
       phonclass plot my.model word.wav -o word.png
-      phonclass plot my.model one.wav --text "Twenty-one" --language en-us -o one.png
+      phonclass plot builtin one.wav --text "Twenty-one" --language en-us -o one.png
       phonclass plot my.model interview.wav --start 60 --end 63 --segments -o minute.pdf
     """
     options.check_stretch(start, end)
     saying.check(words)
     aligning = words != options.Words() or saying != options.Saying()
+    model_path = options.model_file(model_name)
+    if model_path is None and (segments or not aligning):
+        raise BadParameter("builtin only aligns: give --dictionary, --language or --phones.")
     from phonclass import io, plotting
     from phonclass.batch.tasks import Align
     from phonclass.io.corpus.annotation import read_word_tier
@@ -61,7 +64,7 @@ def plot(
         raise PhonclassError(f"{audio}: is a folder. Name one recording.")
     if aligning and not audio.is_file():
         raise PhonclassError(f"{audio}: an alignment can be drawn only from a file.")
-    model = loading.load(model_path)
+    model = loading.load(model_path) if model_path else None
     lexicon, corpus = words.lexicon(reading.label_map), reading.options(words)
     (recording,) = io.find_recordings(audio, corpus, transcripts=aligning)
     shown: dict[str, Any] = {}
@@ -69,7 +72,9 @@ def plot(
     with ExitStack() as stack, limit_jobs(jobs):
         samples: Signal
         rate = heard = sound = None
-        if recording.is_symbols:
+        if model is None:
+            samples, rate = io.read_audio(audio, channel=corpus.channel, rate=corpus.rate)
+        elif recording.is_symbols:
             samples = io.read_symbols(audio)
         elif audio.is_file():
             until = None if end is None else end + tracking.lag / 1000
@@ -96,20 +101,22 @@ def plot(
             title=audio.name,
             sound=sound,
             **shown,
-            **tracking.keywords(model),
+            **(tracking.keywords(model) if model else {}),
         )
     plotting.save_figure(figure, output)
     terminal.note(f"Wrote {output}")
 
 
 def _alignment(
-    model: "Model", recording: "Recording", corpus: "CorpusOptions", task: "Align"
+    model: "Model | None", recording: "Recording", corpus: "CorpusOptions", task: "Align"
 ) -> dict[str, Any]:
     from phonclass.model.reporting import warn_of_lacks
     from phonclass.model.scripts import align_recording
+    from phonclass.runtime.threads import no_progress
 
+    ready = model or task.adapted([recording], corpus, None, no_progress)
     (first, *others), _ = align_recording(
-        model, recording, task.script(recording, corpus), corpus, task.lexicon
+        ready, recording, task.script(recording, corpus), corpus, task.lexicon
     )
     if others:
         raise PhonclassError(f"{recording.label_path}: has several speakers. Name one with --tier.")

@@ -13,6 +13,8 @@ _RUN, _AROUND, _MOST = 3, 15, 0.4
 _SLACK = 3
 #: With less than an anchor for so many phones, any match must serve, and the band is far wider.
 _SPARSE, _WIDE_SLACK = 60, 60
+#: Fewer phones than this are better searched whole than with such a band.
+_TOO_MANY = 2000
 
 
 def whole_band(graph: Graph, steps: int) -> Ints:
@@ -63,7 +65,7 @@ def anchored_band(
     # A long run holds an anchor every few phones.
     offsets = [np.arange(1, size - 1, 2 * _RUN) for size in sizes[matched]]
     along, counts = np.concatenate([np.zeros(0, np.int64), *offsets]), [*map(len, offsets)]
-    if len(along) * _SPARSE < len(written):
+    if max(len(along) * _SPARSE, _TOO_MANY) < len(written):
         return around(text_at[sizes > 0], heard_at[sizes > 0], _WIDE_SLACK)
     text, sound = (np.repeat(each[matched], counts) + along for each in (text_at, heard_at))
     return around(text, sound, _SLACK)

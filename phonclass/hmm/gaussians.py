@@ -23,6 +23,7 @@ _PAUSE_MOVES = [[80, 20, 5, 5], [0, 90, 10, 5], [0, 0, 80, 20], [100, 30, 10, 0]
 _STEPS_FOR_MEANS, _STEPS_FOR_SIMILAR = 8, 20
 _STEPS_FOR_VARIANCES, _STEPS_FOR_MOVES = 50, 3
 #: States are drawn this far to their phone's mean, or the outer ones drift into its neighbours.
+#: Those of silence are all alike, or the first would take the fading ends of words.
 _TIE = 0.5
 #: No step rules a state out by more than this, in scaled nats.
 MOST_EVIDENCE = 30.0
@@ -131,7 +132,7 @@ def _expect(
         shares = weight * found.states[:, : len(phones)].reshape(len(frames), -1).T
         for table, values in zip(total, (frames[:, :1] ** 0, frames, frames**2), strict=False):
             table[phones] += (shares @ values).reshape(len(phones), STATES, -1)
-        total.moves[phones] += found.moves[: len(phones)]
+        total.moves[phones] += weight * found.moves[: len(phones)]
     return total
 
 
@@ -151,9 +152,15 @@ class Prior(NamedTuple):
             for table in (seen.sums - seen.counts * means, seen.counts)
         )
         means = means + shifts / (weights + _STEPS_FOR_SIMILAR)
-        means = (seen.sums + _STEPS_FOR_MEANS * means) / (seen.counts + _STEPS_FOR_MEANS)
+        # One token's worth is left out, or a rare phone would come to fit whatever it was put on.
+        tokens = seen.moves[:, STATES].sum(axis=1)[:, None, None]
+        kept = 1 - 1 / tokens.clip(1)
+        means = (kept * seen.sums + _STEPS_FOR_MEANS * means) / (
+            kept * seen.counts + _STEPS_FOR_MEANS
+        )
         shares = (seen.counts + 1) / (seen.counts + 1).sum(axis=1, keepdims=True)
-        means[spoken] += _TIE * ((shares * means).sum(axis=1, keepdims=True) - means)[spoken]
+        ties = np.where(spoken, _TIE, 1)[:, None, None]
+        means += ties * ((shares * means).sum(axis=1, keepdims=True) - means)
 
         errors = seen.squares - 2 * means * seen.sums + seen.counts * means**2
         steps = 4 * _STEPS_FOR_VARIANCES

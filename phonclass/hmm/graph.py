@@ -33,18 +33,23 @@ class Graph(NamedTuple):
 
     @classmethod
     def of(
-        cls, words: Sequence[Sequence[Variant]], pause: int | None, pause_cost: float
+        cls,
+        words: Sequence[Sequence[Variant]],
+        pause: int | None,
+        pause_cost: float,
+        free_ends: bool = False,
     ) -> "Graph":
         """A pause or other sound may come between words, but never inside one.
 
-        A pause before or after all the words costs nothing.
+        With `free_ends`, a pause before or after all the words costs nothing.
         """
         arcs: list[tuple[float, ...]] = []
         slots, gates, before = [0], [0], None
         for number, variants in enumerate([*words, []]):
             gate, after = gates[-1], variants[0].phones[0] if variants else None
             if pause is not None and pause not in (before, after):
-                arcs.append((pause, gate, gate, pause_cost * (0 < number < len(words)), -1, -1, -1))
+                free = free_ends and number in (0, len(words))
+                arcs.append((pause, gate, gate, 0 if free else pause_cost, -1, -1, -1))
             arcs.append((OTHER_SOUND, gate, gate, 0, -1, -1, -1))
             following, node = gate + 1 + sum(len(each.phones) - 1 for each in variants), gate
             for which, (phones, cost) in enumerate(variants):

@@ -12,6 +12,7 @@ from phonclass.hmm.paths import IMPOSSIBLE, LogTables, Path, log_tables
 from phonclass.hmm.refinement import token_lengths
 from phonclass.hmm.segmenting import Segmenter, SegmentWeights
 from phonclass.hmm.spans import softmax
+from phonclass.model.placement import Tolerance
 from phonclass.model.transcript import Transcriber
 from phonclass.quantizers.cepstra import STATIC, Cepstra, Voice
 from phonclass.runtime.lanes import aligned_zeros
@@ -23,6 +24,8 @@ _SCALE, _MOST_LOSS = 0.3, 30.0
 #: Right transcripts lose at most the first share of chance. Mismatches are judged as for a bank
 #: under which they lose the second.
 HIGHEST_LOSS, _BANKS_LOSS = 0.36, 0.29
+#: Gaussians fit single right words badly more often than a bank does.
+_EVIDENCE = 11.0
 #: Of the log of a phone's length. It is wide, since words in a list are said very slowly.
 _LENGTH_SPREAD = 0.7
 #: Boundaries are refined so many phones at a time, with so many more on either side.
@@ -44,8 +47,9 @@ class Aligner:
     voice: Voice  #: the usual one, from which any speaker's is adapted
     #: (phones, 2) how many steps later than the labellers it puts each phone's start and end.
     offsets: Floats
-    #: Its part in placing boundaries, beside a bank. At 1 it also finds the words.
+    #: Beside a bank: its part in placing boundaries, and whether it is the one to find the words.
     weight: float = 1.0
+    searches: bool = True
     speakers: Mapping[str, Voice] = field(default_factory=dict)
     #: For each Gaussian phone a number, the same for those that cannot be told apart.
     sounds: Ints | None = None
@@ -101,7 +105,8 @@ class HeardCepstra:
         self.pause = None if aligner.pause is None else aligner.phones.index(aligner.pause)
         # A short utterance is asked for whole by each pass over it.
         self._latest: tuple[tuple[int, int], tuple[LogTables, Ints]] | None = None
-        self.sounds, self.tolerance = aligner.sounds, aligner.usual_loss / _BANKS_LOSS
+        self.sounds = aligner.sounds
+        self.tolerance = Tolerance(aligner.usual_loss / _BANKS_LOSS, _EVIDENCE, free_ends=True)
 
     def __len__(self) -> int:
         return len(self._cepstra.values)

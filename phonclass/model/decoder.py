@@ -9,7 +9,6 @@ import numpy as np
 from phonclass.errors import PhonclassError
 from phonclass.hmm.bank import Bank, Priors, normalized_priors
 from phonclass.hmm.boundaries import expected_edges
-from phonclass.hmm.graph import Graph, Variant
 from phonclass.hmm.paths import LogTables, Path, log_tables
 from phonclass.hmm.segmenting import Segmenter
 from phonclass.hmm.spans import SpanScorer, softmax
@@ -23,7 +22,7 @@ from phonclass.model.calibration import (
     logistic,
     touching,
 )
-from phonclass.model.placement import PAUSE_COST, check_room, force
+from phonclass.model.placement import Tolerance, force_phones
 from phonclass.model.results import Classification, Segment
 from phonclass.settings import Engine
 from phonclass.timing import BACKGROUND, Floats, Interval, Ints, Steps, edge_times, true_runs
@@ -155,14 +154,7 @@ class Decoder:
         return Path(path.units[first], np.column_stack([path.spans[first, 0], ends]))
 
     def force(self, steps: Steps, phones: Sequence[str]) -> tuple[Path, Ints]:
-        """The path through all of a string, with pauses, and where its own phones are in that."""
-        string, heard = self.bank.indices(phones), self.hear(steps)
-        check_room(heard, string)
-        graph = Graph.of([[Variant([x])] for x in string.tolist()], self.pause_index, PAUSE_COST)
-        path, places, *_ = force(heard, graph)
-        if (spoken := np.flatnonzero(places[:, 0] >= 0)).size < len(string):
-            raise PhonclassError("The phones' models rule out every path through this input.")
-        return path, spoken
+        return force_phones(self.hear(steps), self.bank.indices(phones))
 
     def hear(self, steps: Steps) -> "HeardSymbols":
         return HeardSymbols(self, steps)
@@ -204,7 +196,7 @@ class HeardSymbols:
         self._decoder, self._steps = decoder, steps
         self.bank, self.pause = decoder.bank, decoder.pause_index
         self.sounds: Ints | None = None
-        self.discerning, self.tolerance = decoder.calibration.weighted, 1.0
+        self.discerning, self.tolerance = decoder.calibration.weighted, Tolerance()
         self.grid, self.duration = steps.grid, steps.duration
 
     def __len__(self) -> int:

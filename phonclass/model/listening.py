@@ -89,15 +89,15 @@ def hear(
     # One at a time, since each keeps its latest likelihoods.
     for at, (each, (cepstra, grid, duration)) in enumerate(zip(utterances, stretches, strict=True)):
         heard = HeardCepstra(aligner, cepstra, voices[each.speaker], grid, duration)
-        yield HeardByBoth(symbols[at], heard, aligner.weight) if symbols else heard
+        yield HeardByBoth(symbols[at], heard, aligner) if symbols else heard
 
 
 class HeardByBoth:
     """The bank always judges the phones, since its posteriors were calibrated on held-out data."""
 
-    def __init__(self, symbols: HeardSymbols, cepstra: HeardCepstra, weight: float) -> None:
-        self._symbols, self._cepstra, self._weight = symbols, cepstra, weight
-        searching: Acoustics = cepstra if weight == 1 else symbols
+    def __init__(self, symbols: HeardSymbols, cepstra: HeardCepstra, aligner: Aligner) -> None:
+        self._symbols, self._cepstra, self._aligner = symbols, cepstra, aligner
+        searching: Acoustics = cepstra if aligner.searches else symbols
         self.bank, self.pause, self.sounds = searching.bank, searching.pause, searching.sounds
         self.discerning, self.grid = searching.discerning, searching.grid
         self.likelihoods, self.recognize = searching.likelihoods, searching.recognize
@@ -108,13 +108,11 @@ class HeardByBoth:
 
     def part(self, first: int, end: int) -> "HeardByBoth":
         parts = self._symbols.part(first, end), self._cepstra.part(first, end)
-        return HeardByBoth(*parts, self._weight)
+        return HeardByBoth(*parts, self._aligner)
 
     def edges(self, path: Path) -> Floats:
-        edges = self._weight * self._cepstra.edges(path)
-        return (
-            edges if self._weight == 1 else edges + (1 - self._weight) * self._symbols.edges(path)
-        )
+        weight, edges = self._aligner.weight, self._cepstra.edges(path)
+        return edges if weight == 1 else weight * edges + (1 - weight) * self._symbols.edges(path)
 
     def posteriors(self, intervals: Sequence[Interval], phones: Ints) -> Floats:
         return self._symbols.posteriors(intervals, phones)

@@ -28,12 +28,22 @@ _FIRST_OTHER_STEP, _OTHER_MARGIN = 0.8, 0.22
 #: A step is plainly silence if the pause loses less than this.
 _SILENT = 0.1
 _OTHER_SOUND, _ANY_SPEECH_STEP, _OMISSION, _OMITTED_PHONE = 10.0, 0.4, 7.0, 0.3
-#: A stretch is doubtful if its steps lose more than this share, by so many steps' worth in all.
-_DOUBTFUL, _EVIDENCE = 0.52, 7.0
+#: A stretch is doubtful if its steps lose more than this share.
+_DOUBTFUL = 0.52
 #: Other sound of fewer steps, such as a breath or a click, is not worth a word.
 _LEAST_OTHER_SOUND = 25
 #: Past this many steps × arcs × states², the search gets anchors, and past the second a beam.
 _ANCHORED_WORK, _EXACT_WORK, _BEAM = 2e6, 1e9, 1000.0
+
+
+class Tolerance(NamedTuple):
+    """The defaults are a bank's."""
+
+    #: Chance is multiplied by this, where transcripts usually lose more or less of it.
+    scale: float = 1.0
+    #: How many steps' worth of chance a doubtful stretch must lose beyond its share.
+    evidence: float = 7.0
+    free_ends: bool = False  #: as in `Graph.of`
 
 
 class Acoustics(Protocol):
@@ -43,8 +53,7 @@ class Acoustics(Protocol):
     pause: int | None
     #: Whether a single step says much of its phone. If not, no mismatch can be told.
     discerning: bool
-    #: Chance is multiplied by this, for acoustics under which transcripts lose more or less of it.
-    tolerance: float
+    tolerance: Tolerance
     #: For each phone a number, the same for those that it cannot tell apart.
     sounds: Ints | None
     grid: Grid
@@ -111,8 +120,19 @@ def force(acoustics: Acoustics, graph: Graph, costs: Costs | None = None) -> Pla
     return _search(acoustics, graph, band, costs or Costs())
 
 
+def force_phones(acoustics: Acoustics, phones: Ints) -> tuple[Path, Ints]:
+    """The path through all of a string, with pauses, and where its own phones are in that."""
+    check_room(acoustics, phones)
+    words = [[Variant([phone])] for phone in phones.tolist()]
+    graph = Graph.of(words, acoustics.pause, PAUSE_COST, acoustics.tolerance.free_ends)
+    path, places, *_ = force(acoustics, graph)
+    if (spoken := np.flatnonzero(places[:, 0] >= 0)).size < len(phones):
+        raise PhonclassError("The phones' models rule out every path through this input.")
+    return path, spoken
+
+
 def place(acoustics: Acoustics, words: Sequence[Sequence[Variant]], pause_cost: float) -> Placement:
-    graph = Graph.of(words, acoustics.pause, pause_cost)
+    graph = Graph.of(words, acoustics.pause, pause_cost, acoustics.tolerance.free_ends)
     if not acoustics.discerning:
         found = force(acoustics, graph)
         return found._replace(mismatches=list(_omissions(found, len(words))))
@@ -121,7 +141,7 @@ def place(acoustics: Acoustics, words: Sequence[Sequence[Variant]], pause_cost: 
         band = anchored_band(graph, acoustics.recognize(), acoustics.pause, acoustics.sounds)
     pause = -1 if acoustics.pause is None else acoustics.pause
     base = baselines(acoustics.likelihoods, len(acoustics), acoustics.bank.priors, pause)
-    base = base._replace(chance=base.chance * acoustics.tolerance)
+    base = base._replace(chance=base.chance * acoustics.tolerance.scale)
     chance = _chance(base)
     reluctant = _costs(chance, _FIRST_OTHER_STEP)
     found = _search(acoustics, graph, band, reluctant)
@@ -135,9 +155,9 @@ def place(acoustics: Acoustics, words: Sequence[Sequence[Variant]], pause_cost: 
             found = _force_in_other_sound(acoustics, found, omission, words, pause_cost, reluctant)
         fit = _Fit(losses(acoustics.likelihoods, found.path), *base)
     mismatches = [*_omissions(found, len(words)), *_other_sounds(found, fit, chance)]
-    mismatches += _doubtful(found, fit, chance)
+    mismatches += _doubtful(found, fit, chance * acoustics.tolerance.evidence)
     mismatches.sort(key=lambda each: (each.first, each.end))
-    loss = acoustics.tolerance * float(fit.own.sum() / max(_at_stake(fit).sum(), 1e-9))
+    loss = acoustics.tolerance.scale * float(fit.own.sum() / max(_at_stake(fit).sum(), 1e-9))
     return found._replace(mismatches=mismatches, loss=loss)
 
 
@@ -248,10 +268,10 @@ def _at_stake(fit: _Fit) -> Floats:
     return np.where((fit.pause > _SILENT * fit.chance) | (fit.own > fit.pause), fit.chance, 0)
 
 
-def _doubtful(found: Placement, fit: _Fit, chance: float) -> Iterator[Mismatch]:
+def _doubtful(found: Placement, fit: _Fit, least: float) -> Iterator[Mismatch]:
     numbers = np.repeat(found.places[:, 0], np.diff(found.path.spans)[:, 0])
     for first, end, excess in _excesses(fit.own - _DOUBTFUL * _at_stake(fit)):
-        if excess > _EVIDENCE * chance:
+        if excess > least:
             own = numbers[first:end][numbers[first:end] >= 0]
             if len(own):
                 yield Mismatch("doubtful", first, end, range(own[0], own[-1] + 1))

@@ -57,7 +57,7 @@ def write_model(path: str | PathLike[str], parts: Parts) -> None:
         "pause": decoder.pause,
         "calibration": to_json(decoder.calibration),
         "training": to_json(record),
-        "gaussians_weight": aligner.weight if aligner else 0.0,
+        "gaussians": aligner and {"weight": aligner.weight, "searches": aligner.searches},
     }
     arrays = {f"quantizer/{name}": array for name, array in quantizer_arrays.items()}
     arrays |= {f"bank/{name}": getattr(bank, name) for name in ("priors", "bigram", "durations")}
@@ -172,10 +172,13 @@ def _build(header: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> Par
     calibration.check()
     record = from_json(header["training"], TrainingRecord)
     aligner = None
-    if weight := from_json(header["gaussians_weight"], float):
+    if (use := header["gaussians"]) is not None:
+        weight, searches = from_json(use["weight"], float), from_json(use["searches"], bool)
         if not quantizer.learned:
             raise ValueError("this quantizer has no frames for Gaussians")
         names = "priors", "voice", "offsets", *Gaussians._fields
         priors, voice, offsets, *tables = (table(name, "gaussians") for name in names)
-        aligner = Aligner(phones, pause, Gaussians(*tables), priors, Voice(*voice), offsets, weight)
+        aligner = Aligner(
+            phones, pause, Gaussians(*tables), priors, Voice(*voice), offsets, weight, searches
+        )
     return quantizer, Decoder(bank, calibration, pause), record, aligner

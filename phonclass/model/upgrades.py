@@ -5,7 +5,7 @@ from typing import Any
 
 
 def _add_gaussians(header: dict[str, Any], arrays: dict[str, Any]) -> None:
-    header["gaussians_weight"] = 0.0
+    header["gaussians"] = None
     header["training"]["transcribed"] = 0
 
 

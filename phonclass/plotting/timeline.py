@@ -13,7 +13,8 @@ from phonclass.model.model import Model, Signal, checked_intervals
 from phonclass.plotting import rows, tiers
 from phonclass.plotting.reducing import COLUMNS, Columns, Sound, mean_posteriors
 from phonclass.plotting.style import FONT, LITERAL, new_figure, one_line
-from phonclass.quantizers.samples import checked_samples
+from phonclass.quantizers.mel import GRID
+from phonclass.quantizers.samples import checked_rate, checked_samples
 from phonclass.timing import Floats, Interval, Steps
 
 _TRACK_OPTIONS = ("mode", "floor", "priors", "lag", "engine")
@@ -23,7 +24,7 @@ _POSTERIORGRAM_COLUMNS = 900
 
 
 def plot(
-    model: Model,
+    model: Model | None,
     samples: Signal,
     rate: float | None = None,
     *,
@@ -41,7 +42,7 @@ def plot(
 
     A `waveform` or `symbols` model gets the waveform, the symbols and a curve for each leading
     phone. The others get a spectrogram and a posteriorgram. Where a pixel covers many steps, it
-    shows their mean posterior.
+    shows their mean posterior. With no model, there are only the spectrogram and the labels.
 
     Args:
         intervals: Reference labels, drawn below the posteriors.
@@ -60,18 +61,19 @@ def plot(
     check_numbers(start=start, end=end)
     every = {"words": words, "phones" if words else "labels": intervals, "doubtful": doubts}
     shown = {name: _checked(own) for name, own in every.items()}
-    steps = model.quantize(samples, rate)
+    steps = model.quantize(samples, rate) if model else _no_symbols(samples, rate)
     start, end = _stretch(steps, start, end)
     first, last = steps.grid.spans([Interval(start, end, "")], len(steps.symbols))[0].tolist()
-    curves = not model.quantizer.learned
+    curves = model is not None and not model.quantizer.learned
     columns = Columns.over(first, last, COLUMNS if curves else _POSTERIORGRAM_COLUMNS)
-    posteriors = _posteriors(model, steps, columns, track_options)
+    posteriors = _posteriors(model, steps, columns, track_options) if model else np.zeros((0, 0))
+    phones, segments = model.phones if model else (), segments and model is not None
     shown = {
         name: [x for x in own if x.end > start and x.start < end] for name, own in shown.items()
     }
     shown = {name: own for name, own in shown.items() if own}
     tier_heights = dict.fromkeys(shown, 0.32)
-    found = model.segment(steps) if segments else []
+    found = model.segment(steps) if model and segments else []
     found = [each for each in found if each.end > start and each.start < end]
 
     if rate is not None and not isinstance(samples, Steps):
@@ -82,7 +84,7 @@ def plot(
         "spectrogram": (2.6 if words else 1.7) * (audio and not curves),
         **(tier_heights if words else {}),
         "symbols": 1.1 * (curves or not audio),
-        "posteriors": 1.6 if curves else rows.posteriorgram_height(len(model.phones)),
+        "posteriors": 1.6 if curves else bool(phones) * rows.posteriorgram_height(len(phones)),
         **tier_heights,
         "segments": 0.32 * segments,
         "confidence": 0.4 * segments,
@@ -96,15 +98,15 @@ def plot(
     if sound is not None:
         draw = rows.draw_waveform if curves else rows.draw_spectrogram
         draw(stack[0], sound, round(steps.duration * sound.rate), start, end)
-    if "symbols" in axes:
+    if model and "symbols" in axes:
         rows.draw_symbols(axes["symbols"], steps, columns, model.bank.n_symbols)
     colours = {}
     if curves:
         times = steps.grid.first + steps.grid.step * columns.centres
-        colours = rows.draw_curves(axes["posteriors"], times, posteriors, model.phones)
-    else:
+        colours = rows.draw_curves(axes["posteriors"], times, posteriors, phones)
+    elif phones:
         span = steps.grid.edge(first), steps.grid.edge(last)
-        rows.draw_posteriorgram(axes["posteriors"], *span, posteriors, model.phones)
+        rows.draw_posteriorgram(axes["posteriors"], *span, posteriors, phones)
     for name, own in shown.items():
         tiers.draw_labels(
             axes[name],
@@ -130,6 +132,14 @@ def plot(
     if segments:
         tiers.write_labels(axes["segments"], found)
     return figure
+
+
+def _no_symbols(samples: Signal, rate: float | None) -> Steps:
+    """Only for their grid and their duration."""
+    if isinstance(samples, Steps):
+        return samples
+    duration = len(checked_samples(samples)) / checked_rate(rate or 0)
+    return Steps(np.zeros(1 + int(duration / GRID.step), np.int64), GRID, duration)
 
 
 def _checked(intervals: Sequence[Interval] | None) -> list[Interval]:

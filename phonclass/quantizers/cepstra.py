@@ -13,12 +13,19 @@ from phonclass.timing import Floats
 _ORDER = 13
 _COSINES = np.cos(np.pi * np.outer(np.arange(mel.BANDS) + 0.5, np.arange(_ORDER)) / mel.BANDS)
 _CUES = [mel.VOICING, mel.BURST, mel.RISE]
-#: The first half of the columns. The second half has their deltas.
-STATIC = _ORDER + len(_CUES)
+#: The first half of the columns: the cepstra, the cues, and last the sonority. The second half has
+#: their deltas.
+STATIC = _ORDER + len(_CUES) + 1
+_CENTRES = np.fft.rfftfreq(mel.FFT_SIZE) @ mel.mel_filters(mel.HIGHEST)
+#: Sonority is energy with no pre-emphasis, by which a nasal would be nearly as quiet as silence.
+_SONORITY = (_CENTRES * mel.RATE > 150) / (1.94 - 1.94 * np.cos(2 * np.pi * _CENTRES))
+_SONORITY_FLOOR = 9.0
 #: In nats below the loudest speech: where all quiet sound is alike, and where loud sound begins.
 _FLOOR, _LOUD = 11.0, 6.0
 #: So many loud steps weigh as much as what was expected of a voice's means, and of its variances.
 _STEPS_FOR_MEANS, _STEPS_FOR_VARIANCES = 200, 1000
+#: The level is taken from so many steps either way. In a long pause it falls by only so many nats.
+_LEVEL_STEPS, _LEVEL_RANGE = 400, 3.0
 _STEPS_AT_ONCE = 2**14
 
 
@@ -31,19 +38,32 @@ class Cepstra(NamedTuple):
     @classmethod
     def of(cls, frames: NDArray[Any]) -> "Cepstra":
         energies = frames[:, mel.ENERGY].astype(np.float32)
-        peak = np.float32(max(float(np.quantile(energies, 0.98)), mel.QUIETEST))
+        peaks = _peaks(energies)
         values = np.empty((len(frames), 2 * STATIC), np.float32)
         for first in range(0, len(frames), _STEPS_AT_ONCE):
             own = slice(first, first + _STEPS_AT_ONCE)
-            powers = np.exp(frames[own, : mel.BANDS].astype(np.float32) - peak)
+            powers = np.exp(frames[own, : mel.BANDS].astype(np.float32) - peaks[own, None])
             values[own, :_ORDER] = np.log(powers + np.float32(np.exp(-_FLOOR))) @ _COSINES
-            values[own, _ORDER:STATIC] = frames[own][:, _CUES]
+            values[own, _ORDER : STATIC - 1] = frames[own][:, _CUES]
+            values[own, STATIC - 1] = np.log(powers @ _SONORITY)
+        sonority = values[:, STATIC - 1]
+        sonority[:] = np.logaddexp(sonority - _peaks(sonority), -_SONORITY_FLOOR)
         static = np.pad(values[:, :STATIC], ((1, 1), (0, 0)), "edge")
         np.subtract(static[2:], static[:-2], out=values[:, STATIC:])
-        return cls(values, energies - peak)
+        return cls(values, energies - peaks)
 
     def part(self, first: int, end: int) -> "Cepstra":
         return Cepstra(self.values[first:end], self.levels[first:end])
+
+
+def _peaks(energies: Frames) -> Frames:
+    """The level of the loudest speech around each step, since people turn away and take turns."""
+    count = max(round(len(energies) / _LEVEL_STEPS), 1)
+    centres = ((np.arange(count) + 0.5) * len(energies) / count).astype(np.int64)
+    around = (energies[max(at - _LEVEL_STEPS, 0) : at + _LEVEL_STEPS] for at in centres)
+    peaks = np.array([np.quantile(each, 0.98) for each in around])
+    least = max(float(np.quantile(peaks, 0.8)) - _LEVEL_RANGE, mel.QUIETEST)
+    return np.interp(np.arange(len(energies)), centres, peaks.clip(least)).astype(np.float32)
 
 
 class Voice(NamedTuple):

@@ -46,7 +46,9 @@ def adapt(phone_set: PhoneSet, speech: Sequence[Speech], progress: Progress) -> 
     speakers, voices = _voices(speech)
     usual = Voice.mean([*speakers.values()] or [shipped_table().voice])
     offsets = np.zeros((len(shares), 2))
-    aligner = Aligner(phones, pause, prior.gaussians, shares, usual, offsets, 1.0, speakers, sounds)
+    aligner = Aligner(
+        phones, pause, prior.gaussians, shares, usual, offsets, speakers=speakers, sounds=sounds
+    )
 
     def heard(at: int) -> HeardCepstra:
         cepstra, grid, duration = speech[at].stretch

@@ -11,6 +11,7 @@ from phonclass.model.aligner import Aligner, HeardCepstra
 from phonclass.model.calibration import Calibration, touching
 from phonclass.model.decoder import Decoder
 from phonclass.model.listening import Stretch
+from phonclass.model.placement import force_phones
 from phonclass.quantizers.cepstra import Cepstra
 from phonclass.runtime.threads import no_progress, parallel_map
 from phonclass.timing import BACKGROUND, Floats, Steps
@@ -23,9 +24,12 @@ from phonclass.training.tuning import Fold
 _MOST_STEPS, _MOST_BOUNDARIES = 60_000, 3000
 #: In steps. Gross errors count no more than this.
 _LARGEST_ERROR = 4
-#: Gaussians need far less data than a bank, so they are used alone unless it clearly helps. This
-#: is the least number of boundaries to show that on, and of standard errors to show it by.
-_FEWEST_BOUNDARIES, _CLEARLY = 300, 1.0
+#: The ways to align: the Gaussians' weight in a boundary, and whether they find the words.
+_WAYS = [(1.0, True), (1.0, False), (0.5, False), (0.0, False)]
+#: With so many held-out boundaries, a bank has had data enough to tell mismatches better.
+_ENOUGH_FOR_A_BANK = 1000
+#: Another way must gain this many standard errors, on at least so many boundaries.
+_CLEARLY, _FEWEST_BOUNDARIES = 1.5, 20
 
 
 def fit_aligner(
@@ -54,8 +58,8 @@ def fit_aligner(
     ]
     cases = cases[:: 1 + sum(len(piece.intervals) for *_, piece in cases) // _MOST_BOUNDARIES]
     errors = parallel_map(lambda case: _errors(dataset, aligner, *case), cases)
-    weight = _best_weight(np.concatenate([np.zeros((0, 2)), *errors]))
-    return replace(aligner, weight=weight) if weight else None
+    weight, searches = _best_way(np.concatenate([np.zeros((0, len(_WAYS))), *errors]))
+    return replace(aligner, weight=weight, searches=searches) if weight else None
 
 
 def _stretch(dataset: Dataset, piece: Piece) -> Stretch:
@@ -66,29 +70,31 @@ def _stretch(dataset: Dataset, piece: Piece) -> Stretch:
 def _errors(
     dataset: Dataset, aligner: Aligner, decoder: Decoder, steps: Steps, piece: Piece
 ) -> Floats:
-    """(boundaries, 2) how many steps late the Gaussians and the bank are, on the bank's path."""
+    """(boundaries, ways) how many steps late the phones start, and the last one ends."""
     spoken = [each for each in piece.intervals if each.label != BACKGROUND]
-    with suppress(PhonclassError):  # Its fold lacks one of the phones.
-        path, places = decoder.force(steps, [each.label for each in spoken])
+    labels = [each.label for each in spoken]
+    with suppress(PhonclassError, IndexError):  # Its fold lacks a phone, or it has none.
+        path, places = decoder.force(steps, labels)
         cepstra, grid, duration = _stretch(dataset, piece)
         first = round((steps.grid.first - grid.first) / grid.step)
         whole = HeardCepstra(aligner, cepstra, aligner.voice.adapted([cepstra]), grid, duration)
-        numbers = np.array([aligner.phones.index(phone) for phone in decoder.bank.phones])
+        heard = whole.part(first, first + len(steps.symbols))
+        own_path, own_places = force_phones(heard, np.array([*map(aligner.phones.index, labels)]))
+        alone = heard.edges(own_path)[np.append(own_places, own_places[-1] + 1)]
+        numbers = np.array([*map(aligner.phones.index, decoder.bank.phones)])
         renumbered = path._replace(units=np.where(path.units < 0, path.units, numbers[path.units]))
-        own = whole.part(first, first + len(steps.symbols)).edges(renumbered)
-        edges = np.column_stack([own, decoder.hear(steps).edges(path)])[places]
-        truth = (np.array([each.start for each in spoken]) - steps.grid.edge(0)) / grid.step
-        return np.array((edges - truth[:, None])[1:])
-    return np.zeros((0, 2))
+        at = np.append(places, places[-1] + 1)
+        refined, banks = heard.edges(renumbered)[at], decoder.edges(steps, path)[at]
+        found = [alone if own else weight * refined + (1 - weight) * banks for weight, own in _WAYS]
+        times = np.array([*(each.start for each in spoken), spoken[-1].end])
+        return np.array(found - (times - steps.grid.edge(0)) / grid.step).T
+    return np.zeros((0, len(_WAYS)))
 
 
-def _best_weight(errors: Floats) -> float:
-    def losses(weight: float) -> Floats:
-        return np.minimum(abs(errors @ [weight, 1 - weight]), _LARGEST_ERROR)
-
-    best = 1.0
-    for weight in (0.5, 0.0) if len(errors) >= _FEWEST_BOUNDARIES else ():
-        gains = losses(best) - losses(weight)
+def _best_way(errors: Floats) -> tuple[float, bool]:
+    losses, best = np.minimum(abs(errors), _LARGEST_ERROR).T, int(len(errors) >= _ENOUGH_FOR_A_BANK)
+    for way in range(best + 1, len(_WAYS)) if len(errors) >= _FEWEST_BOUNDARIES else ():
+        gains = losses[best] - losses[way]
         if gains.mean() > _CLEARLY * gains.std() / np.sqrt(len(gains)):
-            best = weight
-    return best
+            best = way
+    return _WAYS[best]

@@ -38,7 +38,9 @@ def transcribed_passages(
     except PhonclassError:  # It is reported when the utterance is aligned.
         return [], None
     return [
-        Passage(heard.frames(first, end), Graph.of(variants[x.start : x.stop], heard.pause, cost))
+        Passage(
+            heard.frames(first, end), Graph.of(variants[x.start : x.stop], heard.pause, cost, True)
+        )
         for first, end, x in cuts
     ], loss
 

@@ -76,7 +76,7 @@ def test_the_search_finds_the_best_of_all_paths(seed, pause, monkeypatch):
     def score(phones, spans):
         return sum(fit(x, *span) for x, span in zip(phones, spans, strict=True)) - cheapest[phones]
 
-    graph = Graph.of(words, pause, 0.3)
+    graph = Graph.of(words, pause, 0.3, free_ends=True)
     arcs, spans = search(bank, symbols, graph, costs, pause or -1)
     best = max(score(x, own) for x in cheapest if x for own in cuttings(6, len(x)))
     phones = tuple(graph.phones[arcs].tolist())

@@ -61,6 +61,15 @@ def test_models_of_format_1_still_give_their_answers(name):
     assert_allclose(starts, expected["starts"], atol=0.002)
 
 
+def test_a_model_of_format_2_still_aligns_with_its_gaussians():
+    model = phonclass.load(FIXTURES / "spectral-2.model")
+    expected = json.loads((FIXTURES / "spectral-2.json").read_text())
+    assert_allclose(
+        [x[:2] for x in model.align(*read_audio(CLIP), "w ah n")], expected["times"], atol=0.002
+    )
+    assert model.aligner.weight == 1
+
+
 def test_upgrade_steps_run_from_the_files_version_before_it_is_checked(tmp_path, monkeypatch):
     contents = members(FIXTURES / "waveform-1.model")
     header = json.loads(contents["model.json"])
