@@ -28,8 +28,9 @@ _FIRST_OTHER_STEP, _OTHER_MARGIN = 0.8, 0.22
 #: A step is plainly silence if the pause loses less than this.
 _SILENT = 0.1
 _OTHER_SOUND, _ANY_SPEECH_STEP, _OMISSION, _OMITTED_PHONE = 10.0, 0.4, 7.0, 0.3
-#: A stretch is doubtful if its steps lose more than this share.
-_DOUBTFUL = 0.52
+#: A stretch is doubtful if its steps lose more than this share, by so many steps' worth in all.
+_DOUBTFUL, _EVIDENCE = 0.52, 7.0
+_WORD_STEPS = 80
 #: Other sound of fewer steps, such as a breath or a click, is not worth a word.
 _LEAST_OTHER_SOUND = 25
 #: Past this many steps × arcs × states², the search gets anchors, and past the second a beam.
@@ -41,8 +42,8 @@ class Tolerance(NamedTuple):
 
     #: Chance is multiplied by this, where transcripts usually lose more or less of it.
     scale: float = 1.0
-    #: How many steps' worth of chance a doubtful stretch must lose beyond its share.
-    evidence: float = 7.0
+    #: In place of `_EVIDENCE`, for a stretch no longer than a word.
+    evidence: float = _EVIDENCE
     free_ends: bool = False  #: as in `Graph.of`
 
 
@@ -155,7 +156,7 @@ def place(acoustics: Acoustics, words: Sequence[Sequence[Variant]], pause_cost: 
             found = _force_in_other_sound(acoustics, found, omission, words, pause_cost, reluctant)
         fit = _Fit(losses(acoustics.likelihoods, found.path), *base)
     mismatches = [*_omissions(found, len(words)), *_other_sounds(found, fit, chance)]
-    mismatches += _doubtful(found, fit, chance * acoustics.tolerance.evidence)
+    mismatches += _doubtful(found, fit, chance, acoustics.tolerance)
     mismatches.sort(key=lambda each: (each.first, each.end))
     loss = acoustics.tolerance.scale * float(fit.own.sum() / max(_at_stake(fit).sum(), 1e-9))
     return found._replace(mismatches=mismatches, loss=loss)
@@ -268,10 +269,12 @@ def _at_stake(fit: _Fit) -> Floats:
     return np.where((fit.pause > _SILENT * fit.chance) | (fit.own > fit.pause), fit.chance, 0)
 
 
-def _doubtful(found: Placement, fit: _Fit, least: float) -> Iterator[Mismatch]:
+def _doubtful(
+    found: Placement, fit: _Fit, chance: float, tolerance: Tolerance
+) -> Iterator[Mismatch]:
     numbers = np.repeat(found.places[:, 0], np.diff(found.path.spans)[:, 0])
     for first, end, excess in _excesses(fit.own - _DOUBTFUL * _at_stake(fit)):
-        if excess > least:
+        if excess > chance * (tolerance.evidence if end - first < _WORD_STEPS else _EVIDENCE):
             own = numbers[first:end][numbers[first:end] >= 0]
             if len(own):
                 yield Mismatch("doubtful", first, end, range(own[0], own[-1] + 1))

@@ -63,7 +63,7 @@ def _peaks(energies: Frames) -> Frames:
     around = (energies[max(at - _LEVEL_STEPS, 0) : at + _LEVEL_STEPS] for at in centres)
     peaks = np.array([np.quantile(each, 0.98) for each in around])
     least = max(float(np.quantile(peaks, 0.8)) - _LEVEL_RANGE, mel.QUIETEST)
-    return np.interp(np.arange(len(energies)), centres, peaks.clip(least)).astype(np.float32)
+    return np.array(np.interp(np.arange(len(energies)), centres, peaks.clip(least)), np.float32)
 
 
 class Voice(NamedTuple):

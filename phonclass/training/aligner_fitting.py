@@ -22,6 +22,8 @@ from phonclass.training.tuning import Fold
 
 #: So many steps are enough to learn from, and so many boundaries to compare on.
 _MOST_STEPS, _MOST_BOUNDARIES = 60_000, 3000
+#: On more steps than this, so few Gaussians do no better for having seen what they are tested on.
+_FEW_STEPS = 10_000
 #: In steps. Gross errors count no more than this.
 _LARGEST_ERROR = 4
 #: The ways to align: the Gaussians' weight in a boundary, and whether they find the words.
@@ -45,19 +47,25 @@ def fit_aligner(
         return None
     strings = ([each.label for each in own] for own in spoken)
     phone_set = PhoneSet.of(strings, phones, decoder.pause, rivals=False)
-    stride = 1 + sum(piece.rows.stop - piece.rows.start for piece in pieces) // _MOST_STEPS
-    speech = [
-        Speech(_stretch(dataset, x), x.speaker, x.recording, intervals=x.intervals)
-        for x in pieces[::stride]
-    ]
-    aligner = replace(adapt(phone_set, speech, no_progress), speakers={}, sounds=None)
-    cases = [
-        (replace(fold.decoder, calibration=calibration), example.steps, piece.to_score())
-        for fold, part in held_out
-        for example, piece in zip(fold.pieces, part, strict=True)
-    ]
+    steps = sum(piece.rows.stop - piece.rows.start for piece in pieces)
+
+    def fitted(some: Sequence[Piece]) -> Aligner:
+        speech = [
+            Speech(_stretch(dataset, x), x.speaker, x.recording, intervals=x.intervals)
+            for x in some[:: 1 + steps // _MOST_STEPS]
+        ]
+        return replace(adapt(phone_set, speech, no_progress), speakers={}, sounds=None)
+
+    aligner, cases = fitted(pieces), []
+    for fold, part in held_out:
+        judged = fitted(dataset.without(part)) if steps < _FEW_STEPS else aligner
+        bank = replace(fold.decoder, calibration=calibration)
+        cases += [
+            (judged, bank, x.steps, piece.to_score())
+            for x, piece in zip(fold.pieces, part, strict=True)
+        ]
     cases = cases[:: 1 + sum(len(piece.intervals) for *_, piece in cases) // _MOST_BOUNDARIES]
-    errors = parallel_map(lambda case: _errors(dataset, aligner, *case), cases)
+    errors = parallel_map(lambda case: _errors(dataset, *case), cases)
     weight, searches = _best_way(np.concatenate([np.zeros((0, len(_WAYS))), *errors]))
     return replace(aligner, weight=weight, searches=searches) if weight else None
 
