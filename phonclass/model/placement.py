@@ -156,6 +156,9 @@ def place(acoustics: Acoustics, words: Sequence[Sequence[Variant]], pause_cost: 
             found = _force_in_other_sound(acoustics, found, omission, words, pause_cost, reluctant)
         fit = _Fit(losses(acoustics.likelihoods, found.path), *base)
     mismatches = [*_omissions(found, len(words)), *_other_sounds(found, fit, chance)]
+    spoken = np.flatnonzero((found.places[:, 0] >= 0) & (found.path.units != pause))
+    if 2 * (fit.pause > _SILENT * chance).sum() < len(spoken):  # There is hardly a sound.
+        mismatches.append(Mismatch("doubtful", 0, len(acoustics), range(len(words))))
     mismatches += _doubtful(found, fit, chance, acoustics.tolerance)
     mismatches.sort(key=lambda each: (each.first, each.end))
     loss = acoustics.tolerance.scale * float(fit.own.sum() / max(_at_stake(fit).sum(), 1e-9))

@@ -30,11 +30,11 @@ def warn_of_doubts(alignments: Sequence[tuple[str, Alignment]]) -> None:
 
 def is_mostly_doubtful(alignments: Sequence[Alignment]) -> bool:
     good = [
-        not any(x.start < phone.end and phone.start < x.end for x in each.doubts)
+        not any(x.start < (word.start + word.end) / 2 < x.end for x in each.doubts)
         for each in alignments
-        for phone in each.phones
+        for word in each.words
     ]
-    return 2 * sum(good) <= len(good)
+    return 2 * sum(good) <= len(good) + sum(len(each.unsaid) for each in alignments)
 
 
 def warn_of_lacks(unknown: Counter[str], borrowed: Mapping[str, str]) -> None:

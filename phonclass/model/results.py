@@ -42,6 +42,8 @@ class Alignment(NamedTuple):
     unknown: Counter[str]
     #: Each phone that the model lacks, and the one that stood in for it.
     borrowed: dict[str, str]
+    #: The words that were left out, since they were not said.
+    unsaid: list[str]
 
 
 @dataclass(frozen=True, eq=False)

@@ -56,7 +56,9 @@ def _align_script(
             continue
         own = found.get(utterance.speaker) or SpeakerAlignment(utterance.speaker, None, _nothing())
         found[utterance.speaker] = own._replace(channel=utterance.channel)
-        words, phones, doubts, unknown, borrowed = _aligned(utterance, transcript, acoustics)
+        words, phones, doubts, unknown, borrowed, unsaid = _aligned(
+            utterance, transcript, acoustics
+        )
         # Another voice in the same channel is no fault of the transcript.
         others = [
             x.span
@@ -70,6 +72,7 @@ def _align_script(
             or not any(a < x.end and x.start < b for a, b in others)
         )
         own.alignment.words.extend(words)
+        own.alignment.unsaid.extend(unsaid)
         own.alignment.phones.extend(phones)
         own.alignment.unknown.update(unknown)
         own.alignment.borrowed.update(borrowed)
@@ -77,7 +80,7 @@ def _align_script(
 
 
 def _nothing() -> Alignment:
-    return Alignment([], [], [], Counter(), {})
+    return Alignment([], [], [], Counter(), {}, [])
 
 
 def _aligned(utterance: Utterance, transcript: Transcript, acoustics: Acoustics) -> Alignment:
@@ -87,11 +90,12 @@ def _aligned(utterance: Utterance, transcript: Transcript, acoustics: Acoustics)
     try:
         found = align_transcript(acoustics, transcript)
     except PhonclassError:  # One utterance must not cost a whole interview.
-        text = " ".join(word.spelling for word in transcript.words[:8])
+        unsaid = [word.spelling for word in transcript.words]
+        text = " ".join(unsaid[:8])
         doubt = Interval(
             start, max(end, start + 0.01), f"not said, or too long for its times: {text}"
         )
-        return Alignment([], [], [doubt], transcript.unknown, transcript.borrowed)
+        return Alignment([], [], [doubt], transcript.unknown, transcript.borrowed, unsaid)
 
     def inside(time: float) -> float:
         return min(max(time, start), end)

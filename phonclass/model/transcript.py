@@ -168,7 +168,8 @@ def align_transcript(acoustics: Acoustics, transcript: Transcript) -> Alignment:
             if path.units[at] not in transcript.hidden
         ]
     doubts = [_doubt(each, acoustics, words) for each in mismatches]
-    return Alignment(spans, phones, doubts, transcript.unknown, transcript.borrowed)
+    unsaid = [words[at].spelling for x in mismatches if x.kind == "not said" for at in x.words]
+    return Alignment(spans, phones, doubts, transcript.unknown, transcript.borrowed, unsaid)
 
 
 def _doubt(mismatch: Mismatch, acoustics: Acoustics, words: Sequence[Word]) -> Interval:

@@ -19,7 +19,8 @@ STATIC = _ORDER + len(_CUES) + 1
 _CENTRES = np.fft.rfftfreq(mel.FFT_SIZE) @ mel.mel_filters(mel.HIGHEST)
 #: Sonority is energy with no pre-emphasis, by which a nasal would be nearly as quiet as silence.
 _SONORITY = (_CENTRES * mel.RATE > 150) / (1.94 - 1.94 * np.cos(2 * np.pi * _CENTRES))
-_SONORITY_FLOOR = 9.0
+#: Its floor below its peak, and a peak that any speech has and digital silence lacks.
+_SONORITY_FLOOR, _LEAST_SONORITY = 9.0, 2.0
 #: In nats below the loudest speech: where all quiet sound is alike, and where loud sound begins.
 _FLOOR, _LOUD = 11.0, 6.0
 #: So many loud steps weigh as much as what was expected of a voice's means, and of its variances.
@@ -38,7 +39,7 @@ class Cepstra(NamedTuple):
     @classmethod
     def of(cls, frames: NDArray[Any]) -> "Cepstra":
         energies = frames[:, mel.ENERGY].astype(np.float32)
-        peaks = _peaks(energies)
+        peaks = _peaks(energies, mel.QUIETEST)
         values = np.empty((len(frames), 2 * STATIC), np.float32)
         for first in range(0, len(frames), _STEPS_AT_ONCE):
             own = slice(first, first + _STEPS_AT_ONCE)
@@ -47,7 +48,7 @@ class Cepstra(NamedTuple):
             values[own, _ORDER : STATIC - 1] = frames[own][:, _CUES]
             values[own, STATIC - 1] = np.log(powers @ _SONORITY)
         sonority = values[:, STATIC - 1]
-        sonority[:] = np.logaddexp(sonority - _peaks(sonority), -_SONORITY_FLOOR)
+        sonority[:] = np.logaddexp(sonority - _peaks(sonority, _LEAST_SONORITY), -_SONORITY_FLOOR)
         static = np.pad(values[:, :STATIC], ((1, 1), (0, 0)), "edge")
         np.subtract(static[2:], static[:-2], out=values[:, STATIC:])
         return cls(values, energies - peaks)
@@ -56,13 +57,13 @@ class Cepstra(NamedTuple):
         return Cepstra(self.values[first:end], self.levels[first:end])
 
 
-def _peaks(energies: Frames) -> Frames:
+def _peaks(energies: Frames, lowest: float) -> Frames:
     """The level of the loudest speech around each step, since people turn away and take turns."""
     count = max(round(len(energies) / _LEVEL_STEPS), 1)
     centres = ((np.arange(count) + 0.5) * len(energies) / count).astype(np.int64)
     around = (energies[max(at - _LEVEL_STEPS, 0) : at + _LEVEL_STEPS] for at in centres)
     peaks = np.array([np.quantile(each, 0.98) for each in around])
-    least = max(float(np.quantile(peaks, 0.8)) - _LEVEL_RANGE, mel.QUIETEST)
+    least = max(float(np.quantile(peaks, 0.8)) - _LEVEL_RANGE, lowest)
     return np.array(np.interp(np.arange(len(energies)), centres, peaks.clip(least)), np.float32)
 
 

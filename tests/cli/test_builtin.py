@@ -96,6 +96,11 @@ def test_a_long_recording_whose_transcript_lacks_a_part():
     assert near(found.words, truth).mean() > 0.7
 
 
+def test_words_are_not_found_in_silence():
+    with pytest.warns(phonclass.PhonclassWarning, match="hardly matches"):
+        phonclass.Builtin().align(np.zeros(32_000), 16_000, "h ə l oʊ ð ɛ ɹ")
+
+
 def test_refusals(run):
     write(TEST[:3])
     assert "--dictionary or --language" in run("align builtin m", 1).stderr
