@@ -165,7 +165,7 @@ def long_files(bench: Bench) -> None:
         right = within([errors(truth, by_file(done.output)["long"])[:, 0]], 0.05)
         show(
             f"align {truth[-1].end / 3600:.1f} h",
-            f"{done.seconds:.1f} s, {done.megabytes:.0f} MB, {right}",
+            f"{done.cpu_seconds:.1f} CPU s, {done.megabytes:.0f} MB, {right}",
         )
     path.unlink()
 

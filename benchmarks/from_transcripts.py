@@ -107,7 +107,10 @@ def hours(bench: Bench) -> None:
         )
         right = within(errors(own, found[str(at)])[1:, 0] for at, own in enumerate(truths))
         length = sum(own[-1].end for own in found.values()) / 3600
-        show(f"builtin, {length:.1f} h", f"{done.seconds:.0f} s, {done.megabytes:.0f} MB, {right}")
+        show(
+            f"builtin, {length:.1f} h",
+            f"{done.cpu_seconds:.0f} CPU s, {done.megabytes:.0f} MB, {right}",
+        )
 
 
 if __name__ == "__main__":
