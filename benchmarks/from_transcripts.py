@@ -96,10 +96,10 @@ def hours(bench: Bench) -> None:
         for number in range(count):
             path = files[number % len(files)]
             (folder := corpus / f"speaker{number // 372}").mkdir(parents=True, exist_ok=True)
-            if not (link := folder / f"{number}.wav").exists():
-                link.symlink_to(path.absolute())
+            if not (copy := folder / f"{number}.wav").exists():
+                shutil.copyfile(path, copy)
                 labels = phonclass.read_labels(path.parents[1] / "lab" / f"{path.stem}.lab")
-                link.with_suffix(".txt").write_text(" ".join(each.label for each in labels))
+                copy.with_suffix(".txt").write_text(" ".join(each.label for each in labels))
         done = run([*PHONCLASS, "align", "builtin", corpus])
         found = by_file(done.output)
         truths = (
@@ -111,6 +111,7 @@ def hours(bench: Bench) -> None:
             f"builtin, {length:.1f} h",
             f"{done.cpu_seconds:.0f} CPU s, {done.megabytes:.0f} MB, {right}",
         )
+    shutil.rmtree(corpus)
 
 
 if __name__ == "__main__":

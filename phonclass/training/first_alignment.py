@@ -19,6 +19,7 @@ from phonclass.model.scripts import SpeakerAlignment, align_recording
 from phonclass.runtime.threads import Progress, threads
 from phonclass.timing import BACKGROUND, TOUCHING, Interval
 from phonclass.training.builtin import Transcribed, adapt_to_corpus
+from phonclass.training.phone_set import are_words
 
 
 def with_first_alignment(corpus: Corpus, jobs: int | None, progress: Progress) -> Corpus:
@@ -38,6 +39,8 @@ def with_first_alignment(corpus: Corpus, jobs: int | None, progress: Progress) -
             map,
         )
         transcribed = [Transcribed(*each) for each in scripts]
+        if lexicon is None and items and not (transcribed := _of_phones(transcribed, items)):
+            return replace(corpus, transcribed=())
         aligner = adapt_to_corpus(transcribed, corpus.items, options, lexicon, mapper, progress)
 
         def align(each: Transcribed) -> list[SpeakerAlignment]:
@@ -62,6 +65,23 @@ def with_first_alignment(corpus: Corpus, jobs: int | None, progress: Progress) -
     if not items:
         raise PhonclassError("No recording matches its transcript, so there is nothing to learn.")
     return replace(corpus, items=items, transcribed=used)
+
+
+def _of_phones(
+    transcribed: Sequence[Transcribed], segmented: Sequence[AnnotatedRecording]
+) -> list[Transcribed]:
+    """Without those that are words, which nothing here could pronounce."""
+    phones, kept = {x.label for _, labels in segmented for x in labels.intervals}, []
+    for each in transcribed:
+        symbols = [x for own in each.script.utterances for group in own.said for x in group]
+        if are_words(symbols, phones):
+            warn(
+                f"{each.recording.label_path}: left out, since it seems to hold words. To learn "
+                "from it, give --dictionary or --language."
+            )
+        else:
+            kept.append(each)
+    return kept
 
 
 def _annotated(

@@ -1,7 +1,7 @@
 """The phones that a corpus's transcripts use, and what can be told of them from their symbols."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -88,3 +88,10 @@ def refuse_words(counts: Counter[str]) -> None:
             "If they are words, give --dictionary or --language. Phones with other names need a "
             "few minutes of speech to be learned from, or a --label-map."
         )
+
+
+def are_words(symbols: Sequence[str], phones: Collection[str]) -> bool:
+    """For one transcript, beside the phones of segmented recordings."""
+    reading = best_reading([*{*phones, *symbols}])
+    unknown = [x for x in symbols if not (x in phones or x in reading or is_silence(x))]
+    return 2 * len(unknown) > len(symbols)

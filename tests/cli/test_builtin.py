@@ -154,3 +154,13 @@ def test_train_on_an_interview_learns_each_speaker_from_their_own_channel(run):
             np.mean([x.label == x.reference for x in model.classify(*read_audio(path), known)])
             > 0.6
         )
+
+
+def test_words_with_no_dictionary_are_not_learned_as_phones(run):
+    write(TEST[:1])
+    shutil.copy("c/a.flac", "m")
+    Path("m/a.txt").write_text("w ah n")
+    done = run("train train m --quantizer waveform --states 2 -o m.model")
+    assert "m/call-waiting.txt: left out, since it seems to hold words" in done.stderr
+    assert "8 were segmented, and 1 only transcribed" in done.stdout
+    assert set(phonclass.load("m.model").phones) == {"", "w", "ah", "n"}

@@ -111,7 +111,7 @@ def survey(
         message = f"{file}: {what} no recording. Add the audio, or correct the name."
         problems.append(Problem(file, message, False))
     phones = [PhoneSummary(x, len(lengths[x]), sum(lengths[x])) for x in sorted(lengths)]
-    if not texts:
+    if not texts and (phones or not untimed):
         problems += _phone_problems([x for x in phones if x.label], first_seen, options)
     # A fault in a file for all recordings is met once for each of them.
     problems = list({problem.message: problem for problem in problems}.values())
@@ -183,7 +183,7 @@ def _decode(recording: Recording, options: CorpusOptions) -> tuple[int, float]:
 
 def _unlabelled(recording: Recording, transcript: Path | None) -> Problem:
     if transcript:
-        cause = f"its labels in {transcript} have no times. Find them with `phonclass align`."
+        cause = f"its labels in {transcript} have no times, so `train` will align them first."
     else:
         cause = "has no labels. Put a label file with the same stem beside it, or give --labels."
     return Problem(recording.path, f"{recording.path}: {cause}", False)
