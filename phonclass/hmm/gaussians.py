@@ -130,8 +130,9 @@ def _expect(
             continue
         frames, weight = passage.frames, 1 if passage.known is None else known
         shares = weight * found.states[:, : len(phones)].reshape(len(frames), -1).T
-        for table, values in zip(total, (frames[:, :1] ** 0, frames, frames**2), strict=False):
-            table[phones] += (shares @ values).reshape(len(phones), STATES, -1)
+        moments = shares.sum(axis=1), shares @ frames, shares @ frames**2
+        for table, values in zip(total, moments, strict=False):
+            table[phones] += values.reshape(len(phones), STATES, -1)
         total.moves[phones] += weight * found.moves[: len(phones)]
     return total
 

@@ -62,10 +62,10 @@ def find_table(text: str, path: StrPath, wanted: Callable[[list[str]], bool]) ->
     for number, line in enumerate(islice(lines, _TITLE_LINES), 1):
         if re.match(r'\s*"?[\d.]+"?[\s,;]+"?\d', line):
             break  # Data already, so there is no header.
-        for separator in SEPARATORS:
+        for separator in (each for each in SEPARATORS if each in line or each == " "):
             names = _names(split_line(line[:10_000].rstrip("\n"), separator))
             # A lone name fits any separator, and a comma is the likeliest.
-            if (separator in line or separator == " ") and wanted(names):
+            if wanted(names):
                 separator = separator if len(names) > 1 else ","
                 return Table(names, _rows(lines, path, separator, names, number))
     return None

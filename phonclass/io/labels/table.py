@@ -45,7 +45,9 @@ def _columns(names: list[str]) -> dict[str, int]:
 
 
 def is_header(names: list[str]) -> bool:
-    return len(names) > 2 and _is_complete(_columns(names))
+    # Every transcript is asked too, and hardly any has a word for a start.
+    starts = (like.fullmatch(name) for like in _COLUMNS["start"] for name in names)
+    return len(names) > 2 and any(starts) and _is_complete(_columns(names))
 
 
 def find_label_table(text: str, path: StrPath) -> Table | None:
