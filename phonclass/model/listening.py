@@ -81,6 +81,7 @@ def hear(
         yield from symbols
         return
     stretches = [Stretch.of(channels[each.channel], each.span) for each in utterances]
+    del channels  # The frames of a long recording are worth freeing.
     speech = defaultdict(list)
     for each, stretch in zip(utterances, stretches, strict=True):
         speech[each.speaker].append(stretch.cepstra)

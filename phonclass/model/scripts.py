@@ -42,9 +42,11 @@ def align_recording(
         channels = read_channels(recording, script, options, trained, aligner is not None)
         decoder = trained.decoder if trained else None
         heard = hear(script.utterances, channels, decoder, aligner, recording.speaker)
+        duration = next(iter(channels.values())).duration
+        del channels
         found = _align_script(script, transcripts, heard)
         warn_of_doubts([(x.speaker * bool(script.speakers), x.alignment) for x in found])
-    return found, next(iter(channels.values())).duration
+    return found, duration
 
 
 def _align_script(
