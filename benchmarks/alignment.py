@@ -98,7 +98,7 @@ def imperfect(bench: Bench) -> None:
     others = joined(bench.russian.train.files[:6], path, music[:0])
     for name in ("exact", "20 s of music first", "90 s of text left out", "a minute of text added"):
         phones = joined(files, path, music if "music" in name else music[:0])
-        phones[50:60] = [] if "left out" in name else phones[50:60]
+        phones[49:60] = [] if "left out" in name else phones[49:60]
         text = phones[:60] + others * ("added" in name) + phones[60:]
         path.with_suffix(".txt").write_text(" ".join(x.label for own in text for x in own))
         grid = align(bench, model, path) / "all.TextGrid"

@@ -21,7 +21,7 @@ def expected_edges(
 
     A phone weighs `scale` times its best state path plus `duration` times its log duration.
     """
-    edges = np.append(path.spans[:, 0], path.spans[-1, 1])
+    edges = path.edges
     means = edges.astype(np.float64)
     shifts = np.arange(-RADIUS, RADIUS + 1)
     for first in range(0, len(path.units), _PHONES_AT_ONCE):

@@ -21,6 +21,11 @@ class Path(NamedTuple):
     units: Ints  #: what was passed, in order
     spans: Ints  #: (N, 2) the steps [from, to) of each
 
+    @property
+    def edges(self) -> Ints:
+        """Each unit's first step, and then the end of the last."""
+        return np.append(self.spans[:, 0], self.spans[-1, 1])
+
 
 class LogTables(NamedTuple):
     """A bank's log probabilities, with the phones on the last axis, in whole vectors."""

@@ -145,7 +145,7 @@ class HeardCepstra:
 
     def edges(self, path: Path) -> Floats:
         """In steps. Those beside a unit that is no phone stay."""
-        units, edges = path.units, np.append(path.spans[:, 0], path.spans[-1, 1]).astype(np.float64)
+        units, edges = path.units, path.edges.astype(np.float64)
         windows = list(_windows(path))
 
         def refined(window: tuple[slice, slice]) -> Floats | None:

@@ -165,7 +165,7 @@ class Decoder:
 
     def edges(self, steps: Steps, path: Path) -> Floats:
         """In steps. Those beside a unit that is no phone stay."""
-        edges = np.append(path.spans[:, 0], path.spans[-1, 1]).astype(np.float64)
+        edges = path.edges.astype(np.float64)
         for first, end in true_runs(path.units >= 0):
             run = Path(path.units[first:end], path.spans[first:end])
             edges[first : end + 1] = expected_edges(

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from phonclass.errors import PhonclassError
 from phonclass.hmm.paths import Path
 from phonclass.io.corpus.utterances import Utterance
 from phonclass.model.aligner import Aligner, HeardCepstra
@@ -39,10 +38,7 @@ def listen(
         steps, frames = quantizer.quantize_with_frames(blocks, rate)
         return Channel(steps, frames, steps.duration)
     stream = mel.MelFrontEnd(mel.HIGHEST, mel.mel_filters(mel.HIGHEST)).stream(rate)
-    frames = np.concatenate([each.astype(np.float16) for each in stream.run(blocks)])
-    if not len(frames):
-        raise PhonclassError("There is no audio, or too little for even one step.")
-    return Channel(None, frames, stream.seconds)
+    return Channel(None, stream.whole(blocks, np.float16), stream.seconds)
 
 
 class Stretch(NamedTuple):

@@ -16,7 +16,7 @@ from phonclass.model.placement import PAUSE_COST, Acoustics, Mismatch, check_roo
 from phonclass.model.results import AlignedPhone, Alignment
 from phonclass.text.dictionary import Dictionary, Pronunciation
 from phonclass.text.inventory import Inventory
-from phonclass.text.lexicon import SPOKEN_NOISE, Lexicon, Word
+from phonclass.text.lexicon import SPOKEN_NOISE, Lexicon, Word, unknown_words
 from phonclass.text.words import is_note
 from phonclass.timing import BACKGROUND, Interval, edge_times, is_silence
 
@@ -120,7 +120,7 @@ def _transcript(
         letters = 3 if found or is_note(word.spelling) else min(len(word.spelling), _MOST_LETTERS)
         return [Variant([ANY_SPEECH] * _STEPS_PER_LETTER * letters)]
 
-    unknown = Counter(x.spelling.lower() for x in words if not (x.variants or is_note(x.spelling)))
+    unknown = unknown_words(words)
     own = [*map(variants, words)]
     bare_phones = all(len(each[0].phones) == 1 for each in own)
     return Transcript(words, own, PAUSE_COST if bare_phones else WORD_PAUSE_COST, unknown, borrowed)

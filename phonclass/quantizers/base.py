@@ -60,8 +60,8 @@ class Stream:
         yield from map(self.push, blocks)
         yield self.flush()
 
-    def whole(self, blocks: Iterable[ArrayLike]) -> NDArray[Any]:
-        if not len(results := np.concatenate(list(self.run(blocks)))):
+    def whole(self, blocks: Iterable[ArrayLike], dtype: type | None = None) -> NDArray[Any]:
+        if not len(results := np.concatenate([np.asarray(x, dtype) for x in self.run(blocks)])):
             raise PhonclassError("There is no audio, or too little for even one step.")
         return results
 

@@ -1,5 +1,6 @@
 """A transcript's words, each with the ways that it may have been said."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -21,6 +22,10 @@ class Word(NamedTuple):
     spelling: str  #: as it was typed, without the punctuation around it
     #: None of them for an unknown word.
     variants: Sequence[Pronunciation]
+
+
+def unknown_words(words: Sequence[Word]) -> Counter[str]:
+    return Counter(x.spelling.lower() for x in words if not (x.variants or is_note(x.spelling)))
 
 
 @dataclass(frozen=True)

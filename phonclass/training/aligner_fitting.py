@@ -8,7 +8,7 @@ import numpy as np
 
 from phonclass.errors import PhonclassError
 from phonclass.model.aligner import Aligner, HeardCepstra
-from phonclass.model.calibration import Calibration, touching
+from phonclass.model.calibration import Calibration
 from phonclass.model.decoder import Decoder
 from phonclass.model.listening import Stretch
 from phonclass.model.placement import force_phones
@@ -17,6 +17,7 @@ from phonclass.runtime.threads import no_progress, parallel_map
 from phonclass.timing import BACKGROUND, Floats, Steps
 from phonclass.training.adaptation import Speech, adapt
 from phonclass.training.dataset import Dataset, Piece
+from phonclass.training.pauses import are_strings
 from phonclass.training.phone_set import PhoneSet
 from phonclass.training.tuning import Fold
 
@@ -43,7 +44,7 @@ def fit_aligner(
     """None where the labels are not strings of phones, or the bank does better alone."""
     pieces, phones = dataset.pieces, decoder.bank.phones
     spoken = [[x for x in piece.intervals if x.label != BACKGROUND] for piece in pieces]
-    if np.concatenate([touching(each) for each in spoken]).mean() < 0.3:
+    if not are_strings(spoken):
         return None
     strings = ([each.label for each in own] for own in spoken)
     phone_set = PhoneSet.of(strings, phones, decoder.pause, rivals=False)

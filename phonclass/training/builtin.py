@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import zip_longest
 from os import PathLike
 from typing import NamedTuple
@@ -94,9 +93,7 @@ def adapt_to_corpus(
                         labels.utterances, transcripts, strict=True
                     )
                 ]
-            with open_recording(
-                recording, replace(options, dictionary=None, language=None)
-            ) as audio:
+            with open_recording(recording, options.for_phones()) as audio:
                 stretch = Stretch.of(listen(blocks_of(audio), audio.rate, None, True), None)
             pauses = [
                 each._replace(label=phone_set.pause or BACKGROUND) for each in labels.background

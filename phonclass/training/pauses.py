@@ -65,11 +65,11 @@ def with_pauses(recordings: Sequence[Labelling]) -> tuple[list[list[Interval]], 
     """Each recording's intervals with those of the background, and the label that is the pause."""
     limits = _quiet_limits(recordings)
     # Where only some sounds are labelled, say the vowels, the background stands for all the others.
-    links = np.concatenate([touching(each.intervals) for each in recordings])
+    strings = are_strings(each.intervals for each in recordings)
     labels, speech_in_gaps = [], False
     for each, limit in zip(recordings, limits, strict=True):
         gaps = list(_near_labels(each) if each.loudness else each.gaps)
-        if each.loudness and links.mean() > 0.3:
+        if each.loudness and strings:
             silent = [part for gap in gaps for part in _without_speech(gap, each.loudness, limit)]
             gaps, speech_in_gaps = silent, speech_in_gaps or silent != gaps
         labels.append(sorted([*each.intervals, *gaps]))
@@ -79,6 +79,11 @@ def with_pauses(recordings: Sequence[Labelling]) -> tuple[list[list[Interval]], 
     if not times and any(each.label == BACKGROUND for own in labels for each in own):
         return labels, BACKGROUND
     return labels, max(times, key=times.__getitem__, default=None)
+
+
+def are_strings(labels: Iterable[Sequence[Interval]]) -> bool:
+    """Whether the intervals often touch, as phones in a row do, and clips or vowels do not."""
+    return bool(np.concatenate([touching(each) for each in labels]).mean() > 0.3)
 
 
 def _quiet_limits(recordings: Sequence[Labelling]) -> list[float]:

@@ -53,7 +53,8 @@ class PhoneSet(NamedTuple):
         table = shipped_table().sounds
         nearest = nearest_sounds(ipa, table).tolist()
         if rivals and reading and len(set(nearest)) < _FEW_SOUNDS:
-            ipa += [sound for number, sound in enumerate(table) if number not in nearest]
+            others = [number for number in range(len(table)) if number not in nearest]
+            ipa, nearest = ipa + [table[number] for number in others], nearest + others
         stops = {x for x, own in reading.items() if (sound := features(own)) and sound.is_stop}
         closures = quiet | {x for x in stops if UNRELEASED in reading[x]}
         # Only inside a string does a pause before a stop show that closures are written apart.
@@ -64,9 +65,9 @@ class PhoneSet(NamedTuple):
         shares = np.ones(len(ipa))
         shares[: len(phones)] += [counts[x] for x in phones]
         unknown = sum(counts[x] for x in phones if x not in quiet and x not in reading)
-        sounds = nearest_sounds(ipa, table)
+        sounds = np.array(nearest)
+        prior, flat = prior_of(ipa, sounds, apart), 4 * unknown > counts.total()
         sounds[sounds == UNKNOWN] = len(table) + np.flatnonzero(sounds == UNKNOWN)
-        prior, flat = prior_of(ipa, apart), 4 * unknown > counts.total()
         return cls(tuple(phones), pause, prior, shares / shares.sum(), sounds, flat)
 
 

@@ -57,10 +57,9 @@ def flat_start(speech: Floats, silence: Floats, count: int) -> Prior:
     return Prior(gaussians, quiet, np.zeros((count, count)))
 
 
-def prior_of(ipa: Sequence[str | None], closures_apart: bool) -> Prior:
-    """With `closures_apart`, a stop is its release alone, as in TIMIT."""
+def prior_of(ipa: Sequence[str | None], nearest: Ints, closures_apart: bool) -> Prior:
+    """From each one's nearest sound. With `closures_apart`, a stop is its release alone."""
     table = shipped_table()
-    nearest = nearest_sounds(ipa, table.sounds)
     means, variances, moves = gaussians = table.gaussians.take(nearest)
     unknown, quiet = nearest == UNKNOWN, nearest == SILENCE
     means[unknown] = table.gaussians.means[1:].mean(axis=(0, 1))

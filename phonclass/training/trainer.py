@@ -54,7 +54,7 @@ def train(
 
 def train_corpus(corpus: Corpus, settings: Settings, jobs: int | None, progress: Progress) -> Model:
     corpus = with_first_alignment(corpus, jobs, progress)
-    corpus = replace(corpus, options=replace(corpus.options, dictionary=None, language=None))
+    corpus = replace(corpus, options=corpus.options.for_phones())
     model = train_prepared(prepare(corpus, settings, jobs, progress), jobs, progress)
     return replace(model, record=model.record._replace(transcribed=len(corpus.transcribed)))
 

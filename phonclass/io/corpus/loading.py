@@ -65,7 +65,7 @@ def read_corpus(
     """With `transcripts`, it keeps the recordings that have only one of those, too."""
     paths = paths if isinstance(paths, str | PathLike) else list(paths)
     with grouped_warnings():
-        found = discover(paths, replace(options, dictionary=None, language=None))
+        found = discover(paths, options.for_phones())
         transcribed = transcribed_only(paths, found, options) if transcripts else []
         taken = {each.path for each in transcribed}
         others = [each for each in found.recordings if each.path not in taken]

@@ -1,7 +1,7 @@
 """How to read a corpus, and what is found in it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,6 +37,10 @@ class CorpusOptions:
     @property
     def has_words(self) -> bool:
         return self.dictionary is not None or self.language is not None
+
+    def for_phones(self) -> "CorpusOptions":
+        """The same, for the segmented recordings of a corpus whose transcripts are words."""
+        return replace(self, dictionary=None, language=None)
 
 
 @dataclass(frozen=True, slots=True)
