@@ -76,7 +76,7 @@ class Bench:
             sections[section](self)
 
     def model_path(self, split: Split, *options: object) -> Path:
-        return self.work / f"{split.name}{''.join(map(str, options))}.model"
+        return self.work / f"{split.name}{''.join(map(str, options)).replace('/', '-')}.model"
 
     def train(self, split: Split, *options: object) -> Run:
         path = self.model_path(split, *options)

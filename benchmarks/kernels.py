@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from phonclass import Bank, DiscreteHMM, Tracker
 
-STEPS = 20_000
+STEPS = 200_000
 ITERATIONS = 20
 rng = np.random.default_rng(0)
 
@@ -53,7 +53,7 @@ def tracking(phones: int, states: int, symbols: int, target: int) -> None:
     bank, sequence = Bank.from_hmmlearn(models), rng.integers(symbols, size=(STEPS, 1))
     tracker = Tracker(bank)
     ours = seconds(lambda: tracker.update(sequence), 15)
-    theirs = seconds(lambda: [model.score(sequence) for model in models.values()], 7)
+    theirs = seconds(lambda: [model.score(sequence) for model in models.values()], 3)
     work = f"Tracker.update: {phones} models of {states} states, {symbols} symbols"
     report(work, STEPS * phones, ours, theirs, target)
 
@@ -73,7 +73,7 @@ if __name__ == "__main__":
     print(f"{'ns for one symbol in one model':<58} phonclass  hmmlearn   ratio target")
     with threadpool_limits(1):
         tracking(40, 16, 16, target=10)
-        tracking(40, 3, 256, target=10)
+        tracking(43, 3, 256, target=10)
         tracking(2, 17, 16, target=4)
         training(17, 16, np.full(200, 120), target=15)
         training(17, 16, rng.integers(60, 181, 200), target=15)

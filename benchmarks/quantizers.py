@@ -2,36 +2,48 @@
 
 from itertools import accumulate
 
-from _common import PEER, PHONCLASS, Bench, Split, evaluate, run, show, summary
+import numpy as np
+from _common import PHONCLASS, Bench, Split, evaluate, quickest, show, summary
 from matplotlib.figure import Figure
+from speed import make_input
 
 from phonclass.io import audio_info
+from phonclass.settings import DEFAULT_ENCODER
 
 PRETRAINED = "--quantizer", "pretrained"
 MINUTES = {"TIMIT": (0.5, 1, 2), "Russian": (1, 3, 10)}
 
 
 def scores(bench: Bench) -> None:
-    for split in bench.splits:
-        model = bench.model(split, *PRETRAINED)
-        show(f"{split.name}, pretrained", summary(evaluate(model, *split.test.arguments)))
-    for folder in bench.languages:
-        crossed = evaluate("--cross-validate", 5, folder, *PRETRAINED)
-        show(f"VoxAngeles {folder.name}, pretrained, 5 folds by file", summary(crossed))
+    for encoder in bench.arguments.encoders:
+        for split in bench.splits:
+            model = bench.model(split, *with_encoder(encoder))
+            show(f"{split.name}, {encoder}", summary(evaluate(model, *split.test.arguments)))
+
+
+def with_encoder(name: str) -> tuple[str, ...]:
+    return PRETRAINED if name == DEFAULT_ENCODER else (*PRETRAINED, "--encoder", name)
+
+
+def lists(bench: Bench) -> None:
+    for encoder in bench.arguments.encoders:
+        found = [
+            evaluate("--cross-validate", 5, x, *with_encoder(encoder)) for x in bench.languages
+        ]
+        counts = [each["intervals"] for each in found]
+        accuracy = np.average([each["accuracy"] for each in found], weights=counts)
+        show(f"word lists, 5 folds by file, {encoder}", f"{accuracy:.1%} of {sum(counts):,}")
 
 
 def speed(bench: Bench) -> None:
-    files = bench.timit.train.files + bench.timit.test.files
-    seconds = sum(audio_info(path).duration for path in files)
-    commands = {
-        "segment, pretrained": [*PHONCLASS, "segment", bench.model(bench.timit, *PRETRAINED)],
-        "pocketsphinx with triphones": [*PEER, "pocketsphinx", "segment", "-", "--triphones"],
-    }
-    for name, command in commands.items():
-        taken = run([*command, *files], one_core=True).seconds
+    recording = make_input(bench, 0.1)[1]
+    for encoder in bench.arguments.encoders:
+        command = [*PHONCLASS, "segment", bench.model(bench.timit, *with_encoder(encoder))]
+        done = quickest([*command, recording], 2)
+        minutes = audio_info(recording).duration / 60
         show(
-            f"{name}, {seconds:.0f} s, one core",
-            f"{taken:.1f} s, {taken / seconds:.3f} × real time",
+            f"segment, {minutes:.0f} minutes, {encoder}",
+            f"{done.seconds:.1f} s, {done.megabytes:.0f} MB",
         )
 
 
@@ -74,5 +86,7 @@ def curves(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    sections = {"scores": scores, "speed": speed, "curves": curves}
-    Bench(Bench.parser(__doc__, list(sections))).run(sections)
+    sections = {"scores": scores, "lists": lists, "speed": speed, "curves": curves}
+    parser = Bench.parser(__doc__, list(sections))
+    parser.add_argument("--encoders", nargs="+", default=[DEFAULT_ENCODER, "openai/whisper-base"])
+    Bench(parser).run(sections)

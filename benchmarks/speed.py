@@ -129,8 +129,29 @@ def small_files(bench: Bench) -> None:
             )
 
 
+def many_phones(bench: Bench) -> None:
+    """Each Russian phone is split in 2 and in 19 by its file, with as much data for each part."""
+    files = bench.russian.train.files + bench.russian.test.files
+    for parts in (2, 19):
+        shutil.rmtree(corpus := bench.work / "phones", ignore_errors=True)
+        corpus.mkdir()
+        for index, audio in enumerate(files[: 8 * parts]):
+            labels = phonclass.read_labels(audio.parents[1] / "lab" / f"{audio.stem}.lab")
+            rows = (f"{a:f}\t{b:f}\t{x}{index % parts}\n" for a, b, x in labels)
+            Path(shutil.copy(audio, corpus)).with_suffix(".txt").write_text("".join(rows))
+        done = run([*PHONCLASS, "train", corpus, "-o", model := bench.work / "timed.model"])
+        count = len(phonclass.load(model).phones)
+        show(f"train, {count} phones", f"{done.cpu_seconds:.0f} CPU s, {done.megabytes:.0f} MB")
+
+
 if __name__ == "__main__":
-    sections = {"start": start_up, "jobs": jobs, "small": small_files, "commands": commands}
+    sections = {
+        "start": start_up,
+        "jobs": jobs,
+        "small": small_files,
+        "phones": many_phones,
+        "commands": commands,
+    }
     narrowing = {"sizes": list(SIZES), "quantizers": QUANTIZERS, "commands": COMMANDS}
     parser = Bench.parser(__doc__, list(sections))
     for option, choices in narrowing.items():

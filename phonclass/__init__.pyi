@@ -23,8 +23,9 @@ from .model.results import Posteriors as Posteriors
 from .model.results import Segment as Segment
 from .plotting import plot as plot
 from .quantizers.waveform import WaveformQuantizer as WaveformQuantizer
-from .review.audit import Suspect as Suspect
 from .review.audit import audit as audit
+from .review.corrections import apply_corrections as apply_corrections
+from .review.suspects import Suspect as Suspect
 from .runtime.threads import limit_jobs as limit_jobs
 from .settings import Settings as Settings
 from .timing import Interval as Interval

@@ -62,7 +62,7 @@ class PhoneClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )
         chosen = self.get_params()
         del chosen["sample_rate"], chosen["jobs"]
-        prepared = prepare_clips(clips, Settings(**chosen))
+        prepared = prepare_clips(clips, Settings(**chosen), self.jobs)
         self.model_ = train_prepared(prepared, self.jobs, no_progress)
         self.classes_: NDArray[Any] = np.unique(labels)
         return self
@@ -70,7 +70,7 @@ class PhoneClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Sequence[ArrayLike]) -> Floats:
         check_is_fitted(self)
         rows = [self.model_.classify(clip, self.sample_rate).posteriors[0] for clip in X]
-        columns = self.model_.bank.indices(map(_phone, self.classes_))
+        columns = [self.model_.decoder.answers.index(_phone(each)) for each in self.classes_]
         return np.array(rows).reshape(-1, len(columns))[:, columns]
 
     def predict(self, X: Sequence[ArrayLike]) -> NDArray[Any]:

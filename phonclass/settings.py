@@ -13,7 +13,7 @@ Method = Literal["baum-welch", "supervised"]
 Engine = Literal["compiled", "hmmlearn"]
 Mode = Literal["fixed", "floor", "switching"]
 
-DEFAULT_ENCODER = "facebook/wav2vec2-base-960h"
+DEFAULT_ENCODER = "openai/whisper-small"
 #: The key of `states` for the phones that it does not name.
 OTHERS = "*"
 

@@ -12,6 +12,7 @@ import typer
 
 from phonclass.cli import (
     align,
+    apply,
     audit,
     classify,
     evaluate,
@@ -35,7 +36,7 @@ app = typer.Typer(
 
 for _function in (
     *(inspect.inspect, train.train, classify.classify, track.track, segment.segment, align.align),
-    *(evaluate.evaluate, audit.audit, plot.plot, quantize.quantize),
+    *(evaluate.evaluate, audit.audit, apply.apply, plot.plot, quantize.quantize),
 ):
     _summary = str(_function.__doc__).splitlines()[0]
     app.command(cls=PlainHelp, short_help=_summary)(as_command(_function))

@@ -10,7 +10,7 @@ from phonclass.cli.output import check_folder, check_outputs, chosen_format, ope
 
 Format = Literal["table", "csv", "jsonl", "textgrid", "eaf", "html"]
 
-_SHARE_MARKED, _LEAST_MARKED, _MOST_ON_PAGE = 0.05, 20, 200
+_MOST_ON_PAGE, _MOST_RARE = 200, 30
 
 
 def audit(
@@ -21,7 +21,8 @@ def audit(
         Option(
             min=1,
             metavar="N",
-            help="Only the N most suspect. [default: all; textgrid: 5%; html: 200]",
+            help="Only the N most suspect. [default: every label in a table, and those in doubt "
+            "elsewhere, up to 200 on a page]",
         ),
     ] = None,
     folds: Annotated[
@@ -38,15 +39,16 @@ def audit(
     reading: Reading,
     training: Training,
 ) -> None:
-    """Rank a corpus's labels, the most likely wrong first.
+    """Find the labels and boundaries that are most likely wrong.
 
-    Each label is judged by a model that never saw it. The HTML page shows and plays each suspect.
-    TextGrids get the corpus's own tiers and one of suspects.
+    Each is judged by models that never saw it. On the HTML page you see and hear each suspect, and
+    decide on it; `apply` then writes the corrections. TextGrids get a tier of suspects.
 
     \b
     Examples:
       phonclass audit corpus/ --top 20
       phonclass audit corpus/ -o suspects.html
+      phonclass audit recordings/ --labels aligned/ -o suspects.html
       phonclass audit corpus/ --format textgrid -o suspects/
     """
     format_ = chosen_format(format, output, get_args(Format))
@@ -56,6 +58,7 @@ def audit(
     keywords = reading.keywords() | training.keywords()
     from phonclass import io
     from phonclass.review import audit as auditing
+    from phonclass.review.suspects import Suspect
     from phonclass.training.trainer import open_corpus
 
     with terminal.progress_bar() as progress:
@@ -67,8 +70,9 @@ def audit(
         else:
             check_outputs([output], corpora, reading)
         suspects = auditing.audit_corpus(corpus, settings, folds, jobs, progress)
+    doubtful = [each for each in suspects if each.is_doubtful]
     if output is not None and in_tiers:
-        marked = suspects[: top or max(round(_SHARE_MARKED * len(suspects)), _LEAST_MARKED)]
+        marked = suspects[:top] if top else doubtful
         auditing.write_suspects(corpus, marked, output, format_, overwrite)
         terminal.note(f"Marked {len(marked):,} suspects in {output}")
         return
@@ -76,14 +80,11 @@ def audit(
         if format_ == "html":
             from phonclass.review.page import audit_page
 
-            labels = {recording.path: found.intervals for recording, found in corpus.items}
-            shown = suspects[: top or _MOST_ON_PAGE]
-            recordings = {recording.path: recording for recording, _ in corpus.items}
-            page = audit_page(
-                shown, corpus.options, total=len(suspects), neighbours=labels, recordings=recordings
-            )
-            stream.write(page)
+            rare = [each for each in suspects if each.reason == "rare"][:_MOST_RARE]
+            shown = doubtful[: top or _MOST_ON_PAGE] + rare
+            counts = len(suspects), len(doubtful)
+            stream.write(audit_page(shown[:top], corpus, corpora, *counts, output))
         else:
-            table = io.TableWriter(stream, auditing.Suspect._fields, format_)
+            table = io.TableWriter(stream, Suspect._fields, format_)
             table.write_rows((str(each.file), *each[1:]) for each in suspects[:top])
             table.close()

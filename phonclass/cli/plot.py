@@ -78,7 +78,7 @@ def plot(
             samples = io.read_symbols(audio)
         elif audio.is_file():
             until = None if end is None else end + tracking.lag / 1000
-            samples, own_rate, _ = read_steps(model, recording, corpus, until)
+            samples, own_rate, _ = read_steps(model, recording, corpus, until, compact=True)
             heard = (own_rate, samples.duration) if end is None else None
             again = stack.enter_context(open_recording(recording, corpus))
             sound = plotting.Sound(again.blocks(), again.rate)

@@ -12,6 +12,10 @@ def train(
     corpora: options.Corpora,
     *,
     output: Annotated[Path, Option("-o", "--output", metavar="MODEL", help="The file to write.")],
+    start: Annotated[
+        Path | None,
+        Option("--from", metavar="MODEL", help="Go on from this model, without its corpus."),
+    ] = None,
     words: options.Words,
     training: Training,
     reading: Reading,
@@ -28,6 +32,7 @@ def train(
     Examples:
       phonclass train corpus/ -o my.model
       phonclass train transcribed/ --dictionary english.dict -o my.model
+      phonclass train new-voice/ --from my.model -o both.model
       phonclass train corpus/ -o live.model --lookahead 30
       phonclass train corpora/one/train -o one.model --quantizer waveform \\
           --only ah,n --states ah=12,n=17
@@ -37,12 +42,14 @@ def train(
     keywords = reading.keywords() | training.keywords() | vars(words)
     from phonclass.cli.reports import label_sources, training_summary
     from phonclass.io.corpus.sources import tiers_used
+    from phonclass.model.model import load
     from phonclass.training.trainer import open_corpus, train_corpus
 
-    check_outputs([output], corpora, reading, words=words)
+    check_outputs([output], corpora, reading, start, words=words)
+    earlier = load(start) if start else None
     with terminal.progress_bar() as progress:
         corpus, settings = open_corpus(corpora, skip_bad, progress, keywords, transcripts=True)
-        model = train_corpus(corpus, settings, jobs, progress)
+        model = train_corpus(corpus, settings, jobs, progress, earlier)
     model.save(output)
     terminal.note(f"Wrote {output}")
     tiers = tiers_used([labels for _, labels in corpus.items])

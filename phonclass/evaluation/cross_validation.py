@@ -9,7 +9,7 @@ from phonclass.io.corpus.loading import Paths
 from phonclass.model.decoder import Decoder
 from phonclass.runtime.threads import Progress, no_progress, threads
 from phonclass.timing import BACKGROUND, Interval, Steps
-from phonclass.training.dataset import Unit
+from phonclass.training.dataset import Piece, Unit
 from phonclass.training.preparation import Prepared, prepare
 from phonclass.training.trainer import fit_folds, open_corpus
 from phonclass.training.tuning import calibrate
@@ -19,7 +19,8 @@ class HeldOut(NamedTuple):
     decoder: Decoder
     steps: Steps
     intervals: list[Interval]  #: without the background's
-    recording: int
+    piece: Piece
+    fold: int
 
 
 def cross_validate(
@@ -79,9 +80,9 @@ def held_out_pieces(
     pieces = []
     with threads(jobs) as mapper:
         decoders = mapper(calibrated, range(len(folds)))
-        for decoder, fold, part in zip(decoders, folds, parts, strict=True):
+        for number, (decoder, fold, part) in enumerate(zip(decoders, folds, parts, strict=True)):
             for (steps, intervals), piece in zip(fold.pieces, part, strict=True):
                 if spoken := [each for each in intervals if each.label != BACKGROUND]:
-                    pieces.append(HeldOut(decoder, steps, spoken, piece.recording))
+                    pieces.append(HeldOut(decoder, steps, spoken, piece, number))
             progress("Calibrating", 1 / len(folds))
     return pieces

@@ -10,12 +10,17 @@ from phonclass.timing import Floats, Ints
 
 #: How many steps a boundary may move either way.
 RADIUS = 4
-_PLACES = 2 * RADIUS + 1
 _PHONES_AT_ONCE = 4000
 
 
 def expected_edges(
-    bank: Bank, tables: LogTables, symbols: Ints, path: Path, scale: float, duration: float
+    bank: Bank,
+    tables: LogTables,
+    symbols: Ints,
+    path: Path,
+    scale: float,
+    duration: float,
+    radius: int = RADIUS,
 ) -> Floats:
     """The N + 1 edges, in steps, of a path through N phones. The first and the last stay.
 
@@ -23,17 +28,17 @@ def expected_edges(
     """
     edges = path.edges
     means = edges.astype(np.float64)
-    shifts = np.arange(-RADIUS, RADIUS + 1)
+    shifts = np.arange(-radius, radius + 1)
     for first in range(0, len(path.units), _PHONES_AT_ONCE):
         phones = path.units[first : first + _PHONES_AT_ONCE]
         own = edges[first : first + len(phones) + 1]
-        scores = np.full((len(phones), _PLACES, _PLACES), -np.inf)
+        scores = np.full((len(phones), len(shifts), len(shifts)), -np.inf)
         _score_pairs(tables, symbols, phones, own, scores)
         lengths = np.maximum(np.diff(own)[:, None, None] + shifts - shifts[:, None], 1)
         scores = scale * scores + duration * bank.log_durations(lengths, phones[:, None, None])
         scores[-1, :, shifts != 0] = -np.inf
         # The places of the edges are the states of a Markov chain, and each phone links two.
-        chain = ExponentialFamily(len(own), _PLACES)
+        chain = ExponentialFamily(len(own), len(shifts))
         natural = np.append(np.where(shifts == 0, 0, -np.inf), scores)
         pairs = chain.tables(chain.gradient(natural)).transition
         means[first : first + len(phones)] += pairs.sum(axis=2) @ shifts
@@ -43,12 +48,12 @@ def expected_edges(
 @kernel
 def _score_pairs(tables: LogTables, symbols: Ints, phones: Ints, edges: Ints, out: Floats) -> None:
     """Each phone's best state path, for each place of its start and each place of its end."""
-    states = len(tables.start)
+    states, radius = len(tables.start), out.shape[1] // 2
     old, new = np.empty(states), np.empty(states)
     for unit in range(len(phones)):
-        phone, earliest_end = phones[unit], edges[unit + 1] - RADIUS
-        for start in range(max(edges[unit] - RADIUS, 0), edges[unit] + RADIUS + 1):
-            for step in range(start, min(edges[unit + 1] + RADIUS, len(symbols))):
+        phone, earliest_end = phones[unit], edges[unit + 1] - radius
+        for start in range(max(edges[unit] - radius, 0), edges[unit] + radius + 1):
+            for step in range(start, min(edges[unit + 1] + radius, len(symbols))):
                 ended = IMPOSSIBLE
                 for to in range(states):
                     score = tables.start[to, phone] if step == start else IMPOSSIBLE
@@ -59,4 +64,4 @@ def _score_pairs(tables: LogTables, symbols: Ints, phones: Ints, edges: Ints, ou
                 for k in range(states):
                     old[k] = new[k]
                 if step + 1 >= earliest_end:
-                    out[unit, start - edges[unit] + RADIUS, step + 1 - earliest_end] = ended
+                    out[unit, start - edges[unit] + radius, step + 1 - earliest_end] = ended

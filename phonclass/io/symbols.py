@@ -9,7 +9,7 @@ import numpy as np
 
 from phonclass.errors import MAX_SYMBOLS, PhonclassError
 from phonclass.io.delimited import find_table
-from phonclass.io.text import StrPath, excerpt, peek, read_text, to_number, to_time
+from phonclass.io.text import SYMBOLS, StrPath, excerpt, peek, read_text, to_number, to_time
 from phonclass.timing import Floats, Grid, Steps
 
 SYMBOL_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".jsonl", ".sym"})
@@ -25,7 +25,7 @@ _TIMES = ("time", "time s", "time sec", "time seconds")
 
 def read_symbols(path: StrPath) -> Steps:
     """Read a table with the columns `time,symbol` or `symbol`, or bare whole numbers."""
-    text = read_text(path)
+    text = read_text(path, SYMBOLS)
     symbols, times, lines = array("q"), array("d"), array("q")
     if table := find_table(text, path, _is_header):
         column = table.names.index("symbol")

@@ -6,14 +6,34 @@ import re
 import unicodedata
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from phonclass.errors import PhonclassError, warn
 from phonclass.io.trigraphs import from_trigraphs
 
 StrPath = str | os.PathLike[str]
 
-#: The most that a file of labels or symbols may hold: several million intervals.
-MAX_TEXT_BYTES = 256 * 2**20
+
+class Limit(NamedTuple):
+    """On a kind of text. A file within it is read in under 4 GB of memory."""
+
+    kind: str
+    mebibytes: int
+    lines: int
+    advice: str = "Split it into smaller files."
+
+    def check(self, path: StrPath, size: int, lines: int = 0) -> None:
+        if size > self.mebibytes << 20 or lines > self.lines:
+            raise PhonclassError(
+                f"{path}: larger than the limit for {self.kind}, which is {self.mebibytes} MiB "
+                f"and {self.lines:,} lines. {self.advice}"
+            )
+
+
+SYMBOLS = Limit("symbols", 256, 2**27)
+LABELS = Limit("labels", 64, 3_000_000)
+TRANSCRIPT = Limit("a transcript", 4, 1_000_000, "Split it and its recording.")
+DICTIONARY = Limit("a dictionary", 64, 3_000_000, "Keep only the words that the transcripts need.")
 
 # Tried after any byte-order mark. The last fits any bytes, and stands for failure.
 _ENCODINGS = ["utf-8", "cp1252", "iso-8859-1"]
@@ -27,19 +47,15 @@ def unreadable(path: StrPath, error: OSError) -> PhonclassError:
     )
 
 
-def read_bytes(path: StrPath) -> bytes:
+def read_bytes(path: StrPath, limit: Limit = LABELS) -> bytes:
     try:
         with Path(path).open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
+            limit.check(path, size := os.fstat(file.fileno()).st_size)
             # A pipe or a device has no size, and may never end.
-            data = b"" if size > MAX_TEXT_BYTES else file.read(size or MAX_TEXT_BYTES + 1)
+            data = file.read(size or (limit.mebibytes << 20) + 1)
     except OSError as error:
         raise unreadable(path, error) from None
-    if max(size, len(data)) > MAX_TEXT_BYTES:
-        raise PhonclassError(
-            f"{path}: larger than the limit of {MAX_TEXT_BYTES >> 20} MiB for labels or symbols. "
-            "Split it into smaller files."
-        )
+    limit.check(path, len(data), max(data.count(b"\n"), data.count(b"\r")))
     return data
 
 
@@ -71,8 +87,8 @@ def require_text(data: bytes, path: StrPath) -> str:
     return text
 
 
-def read_text(path: StrPath) -> str:
-    return require_text(read_bytes(path), path)
+def read_text(path: StrPath, limit: Limit = LABELS) -> str:
+    return require_text(read_bytes(path, limit), path)
 
 
 def peek(path: StrPath) -> str:

@@ -169,21 +169,25 @@ class HeardCepstra:
         least = np.arange(len(edges)) / 4
         return np.maximum.accumulate(edges - least) + least
 
-    def posteriors(self, intervals: Sequence[Interval], phones: Ints) -> Floats:
+    def interval_scores(self, intervals: Sequence[Interval]) -> Floats:
+        """(intervals, phones) log-likelihoods, weighted for steps that repeat each other."""
         spans, found = self.grid.spans(intervals, len(self)), []
-        sounds = np.arange(len(self.bank.phones)) if self.sounds is None else self.sounds
-        cuts = np.flatnonzero(np.diff(spans[:, 0] // _STEPS_AT_ONCE)) + 1
-        for own, numbers in zip(np.split(spans, cuts), np.split(phones, cuts), strict=True):
+        for own in np.split(spans, np.flatnonzero(np.diff(spans[:, 0] // _STEPS_AT_ONCE)) + 1):
             first = int(own.min())
             fits = self._scores(first, int(own.max())).max(axis=2)
             sums = np.cumsum(np.pad(fits, ((1, 0), (0, 0))), axis=0)
             lengths = np.diff(own)
             means = (sums[own[:, 1] - first] - sums[own[:, 0] - first]) / lengths
-            scores = _SHARPNESS * np.minimum(lengths, 12) ** 0.4 * means + np.log(self.bank.priors)
-            if self.pause is not None:
-                scores[numbers != self.pause, self.pause] = -np.inf
-            found.append((softmax(scores) * (sounds[numbers][:, None] == sounds)).sum(axis=1))
-        return np.concatenate(found).clip(0, 1)
+            found.append(_SHARPNESS * np.minimum(lengths, 12) ** 0.4 * means)
+        return np.concatenate(found)
+
+    def posteriors(self, intervals: Sequence[Interval], phones: Ints) -> Floats:
+        sounds = np.arange(len(self.bank.phones)) if self.sounds is None else self.sounds
+        scores = self.interval_scores(intervals) + np.log(self.bank.priors)
+        if self.pause is not None:
+            scores[phones != self.pause, self.pause] = -np.inf
+        own: Floats = (softmax(scores) * (sounds[phones][:, None] == sounds)).sum(axis=1)
+        return own.clip(0, 1)
 
 
 def _windows(path: Path) -> Iterator[tuple[slice, slice]]:

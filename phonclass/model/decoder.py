@@ -20,8 +20,10 @@ from phonclass.model.calibration import (
     confidence_features,
     interval_posteriors,
     logistic,
+    sharpened,
     touching,
 )
+from phonclass.model.familiarity import SymbolFacts, Trust, warn_of_distance
 from phonclass.model.placement import Tolerance, force_phones
 from phonclass.model.results import Classification, Segment
 from phonclass.settings import Engine
@@ -58,6 +60,12 @@ class Decoder:
     def segmenter(self) -> Segmenter:
         return Segmenter(self.bank, self.tables, self.calibration.segment)
 
+    @cached_property
+    def facts(self) -> SymbolFacts | None:
+        """None if the calibration is the same for all audio."""
+        vaguest = self.calibration.vaguest
+        return None if vaguest is None else SymbolFacts(self.bank, self.pause_index, vaguest)
+
     def evidence(self, steps: Steps, intervals: Sequence[Interval], background: bool) -> Evidence:
         """For intervals in order of time. With `background`, that class is on offer too."""
         spans = steps.grid.spans(intervals, len(steps.symbols))
@@ -66,7 +74,44 @@ class Decoder:
             scores[:, self.bank.phones.index(BACKGROUND)] = -np.inf
         lengths = np.diff(spans)[:, 0].astype(np.float64)
         durations = self.bank.log_durations(lengths[:, None])
-        return Evidence(_relative(scores, intervals), lengths, durations, touching(intervals))
+        vagueness = self.facts.vagueness(steps.symbols, spans) if self.facts else 0 * lengths
+        return Evidence(
+            _relative(scores, intervals), lengths, durations, touching(intervals), vagueness
+        )
+
+    def _trusted(
+        self, steps: Steps, spans: Ints, evidence: Evidence, posteriors: Floats, trust: Trust
+    ) -> tuple[Floats, bool]:
+        """The power that each span's posteriors deserve, and whether the audio is far."""
+        if (facts := self.facts) is None:
+            return np.ones(len(spans)), False
+        misfits = facts.misfits(steps.symbols, spans, posteriors.argmax(axis=1))
+        speech = evidence.lengths * facts.speech[steps.symbols[spans.sum(axis=1) // 2]]
+        far = facts.is_far(
+            evidence.vagueness, trust.flattening(evidence.vagueness, misfits), speech
+        )
+        return trust.powers(evidence.vagueness, misfits), far
+
+    def _weighted(
+        self, steps: Steps, intervals: Sequence[Interval], context: bool
+    ) -> tuple[Floats, Floats, bool]:
+        """The posteriors of intervals in any order, and what `_trusted` gives."""
+        order = np.argsort([each.start for each in intervals], kind="stable")
+        ordered, back = [intervals[i] for i in order], np.argsort(order)
+        evidence = self.evidence(steps, ordered, background=False)
+        weights = self.calibration.in_context if context else self.calibration.alone
+        posteriors = interval_posteriors(self.bank, evidence, weights)
+        spans = steps.grid.spans(ordered, len(steps.symbols))
+        powers, far = self._trusted(steps, spans, evidence, posteriors, weights.trust)
+        return posteriors[back], powers[back], far
+
+    def _evened(self, posteriors: Floats, symbols: Ints, spans: Ints) -> Floats:
+        """No answer on offer is right for a span that holds only background, so all are alike."""
+        if self.facts is None or self.pause != BACKGROUND:
+            return posteriors
+        speech = self.facts.speech_in(symbols, spans).clip(1e-3)[:, None]
+        evened: Floats = speech * posteriors + (1 - speech) / posteriors.shape[1]
+        return evened
 
     def classify(
         self,
@@ -81,21 +126,20 @@ class Decoder:
         if stop_at is not None or engine != "compiled":
             return self._classify_by_tracking(steps, intervals, priors, engine, stop_at)
         columns, shares = self.bank.indices(self.answers), self._priors(priors)
+        spans, far = steps.grid.spans(intervals, len(steps.symbols)), False
         if self.calibration.weighted:
-            order = np.argsort([each.start for each in intervals], kind="stable")
-            evidence = self.evidence(steps, [intervals[i] for i in order], background=False)
-            weights = self.calibration.in_context if context else self.calibration.alone
-            posteriors = interval_posteriors(self.bank, evidence, weights)[np.argsort(order)]
-            posteriors = posteriors[:, columns]
+            posteriors, powers, far = self._weighted(steps, intervals, context)
+            posteriors = self._evened(
+                sharpened(posteriors[:, columns], powers), steps.symbols, spans
+            )
             if priors is not None:  # Bayes's rule, from the training set's shares to these.
                 posteriors = (posteriors + 1e-300) * shares / self.bank.priors[columns].clip(1e-12)
                 posteriors /= posteriors.sum(axis=1, keepdims=True)
         else:
-            spans = steps.grid.spans(intervals, len(steps.symbols))
             with np.errstate(divide="ignore"):
                 scores = self._stretches(steps.symbols, spans)[:, columns] + np.log(shares)
             posteriors = softmax(_relative(scores, intervals))
-        return Classification(intervals, self.answers, posteriors)
+        return Classification(intervals, self.answers, posteriors, unfamiliar=far)
 
     def _priors(self, priors: Priors | None) -> Floats:
         if priors is None and self.calibration.weighted:
@@ -116,36 +160,55 @@ class Decoder:
             raise PhonclassError(
                 f"The posterior to stop at must be between 0 and 1, not {stop_at}."
             )
-        scale = self.calibration.track_scale if self.calibration.weighted else 1.0
-        bank = self.bank.subset(self.answers)
-        tracker = Tracker(bank, priors=self._priors(priors), engine=engine, scale=scale)
+        tracker = self.fixed_tracker(priors, engine)
         posteriors = np.empty((len(intervals), len(self.answers)))
         stopped = np.full(len(intervals), np.nan)
+        _, powers, far = self._weighted(steps, intervals, False) if self.facts else (0, None, False)
         for index, (start, end) in enumerate(steps.grid.spans(intervals, len(steps.symbols))):
             tracker.reset()
             for first in range(start, end, 1024):
                 rows = tracker.update(steps.symbols[first : min(first + 1024, end)])
+                if powers is not None:
+                    heard = np.arange(len(rows)) + first - start + 1
+                    rows = sharpened(rows, powers[index] * self.calibration.stopping_powers(heard))
+                    rows = self._evened(rows, steps.symbols[start:end], np.outer(heard, [0, 1]))
                 sure = np.flatnonzero(rows.max(axis=1) >= (stop_at or np.inf))
                 posteriors[index] = rows[sure[0] if len(sure) else -1]
                 if len(sure):
                     stopped[index] = steps.grid.times(1, first + sure[0])[0]
                     break
-        return Classification(intervals, self.answers, posteriors, stopped if stop_at else None)
+        return Classification(
+            intervals, self.answers, posteriors, stopped if stop_at else None, far
+        )
+
+    def fixed_tracker(self, priors: Priors | None = None, engine: Engine = "compiled") -> Tracker:
+        """Among the answers."""
+        scale = self.calibration.track_scale if self.calibration.weighted else 1.0
+        bank = self.bank.subset(self.answers)
+        return Tracker(bank, priors=self._priors(priors), engine=engine, scale=scale)
 
     def segment(self, steps: Steps) -> list[Segment]:
-        intervals, features = self.unrated_segments(steps)
+        intervals, phones, evidence, posteriors = self.unrated_segments(steps)
+        spans = steps.grid.spans(intervals, len(steps.symbols))
+        trust = self.calibration.segment_trust
+        powers, far = self._trusted(steps, spans, evidence, posteriors, trust)
+        if far:
+            warn_of_distance()
+        own = sharpened(posteriors, powers)[np.arange(len(phones)), phones]
+        features = confidence_features(own, evidence)
         return _rated(intervals, logistic(features @ self.calibration.confidence))
 
     def phone_string(self, steps: Steps) -> list[str]:
         """The labels of `segment` alone, which cost less."""
         return [self.bank.phones[unit] for unit in self.segmenter(steps.symbols).units]
 
-    def unrated_segments(self, steps: Steps) -> tuple[list[Interval], Floats]:
-        """The segments, and for each what its confidence is computed from."""
+    def unrated_segments(self, steps: Steps) -> tuple[list[Interval], Ints, Evidence, Floats]:
+        """The segments, their phones, and what is known of each without the others' phones."""
         path = self._merge_pauses(self.segmenter(steps.symbols))
         intervals = self.intervals(steps, path)
-        posteriors, lengths = self.own_posteriors(steps, intervals, path.units, background=True)
-        return intervals, confidence_features(posteriors, lengths)
+        evidence = self.evidence(steps, intervals, background=True)
+        posteriors = interval_posteriors(self.bank, evidence, self.calibration.in_context)
+        return intervals, path.units, evidence, posteriors
 
     def _merge_pauses(self, path: Path) -> Path:
         quiet = path.units == self.pause_index
@@ -180,13 +243,16 @@ class Decoder:
         labels = [self.bank.phones[unit] if unit >= 0 else BACKGROUND for unit in path.units]
         return list(map(Interval, times[:-1], times[1:], labels))
 
-    def own_posteriors(
-        self, steps: Steps, intervals: Sequence[Interval], phones: Ints, background: bool
-    ) -> tuple[Floats, Floats]:
-        """The posterior of each interval's phone, judged without the string, and its length."""
-        evidence = self.evidence(steps, intervals, background)
-        posteriors = interval_posteriors(self.bank, evidence, self.calibration.in_context)
-        return posteriors[np.arange(len(phones)), phones], evidence.lengths
+    def own_posteriors(self, steps: Steps, intervals: Sequence[Interval], phones: Ints) -> Floats:
+        """The posterior of each interval's phone, judged without the string.
+
+        Misfit does not flatten them: a wrong string causes it, and must keep its low posteriors.
+        """
+        evidence = self.evidence(steps, intervals, background=False)
+        weights = self.calibration.in_context
+        posteriors = interval_posteriors(self.bank, evidence, weights)
+        powers = np.exp(weights.trust.vagueness * evidence.vagueness)
+        return sharpened(posteriors, powers)[np.arange(len(phones)), phones]
 
 
 class HeardSymbols:
@@ -215,7 +281,7 @@ class HeardSymbols:
         return self._decoder.edges(self._steps, path)
 
     def posteriors(self, intervals: Sequence[Interval], phones: Ints) -> Floats:
-        return self._decoder.own_posteriors(self._steps, intervals, phones, background=False)[0]
+        return self._decoder.own_posteriors(self._steps, intervals, phones)
 
 
 def _rated(intervals: Sequence[Interval], posteriors: Floats) -> list[Segment]:

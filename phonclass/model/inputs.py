@@ -39,7 +39,11 @@ class Quantized(NamedTuple):
 
 
 def read_steps(
-    model: Model, recording: Recording, options: CorpusOptions, until: float | None = None
+    model: Model,
+    recording: Recording,
+    options: CorpusOptions,
+    until: float | None = None,
+    compact: bool = False,
 ) -> Quantized:
     """Only the symbols are ever whole in memory. With `until`, they may stop some time after it."""
     with about(recording.path):
@@ -51,7 +55,7 @@ def read_steps(
                 )
             return Quantized(model.quantize(steps), 0, None)
         with open_recording(recording, options) as audio:
-            steps = model.quantizer.quantize_blocks(blocks_of(audio, until), audio.rate)
+            steps = model.quantizer.quantize_blocks(blocks_of(audio, until), audio.rate, compact)
             return Quantized(steps, audio.rate, audio.channel)
 
 

@@ -7,11 +7,9 @@ from pathlib import Path
 from phonclass.errors import PhonclassError
 from phonclass.io.corpus.label_map import LabelMap, load_label_map
 from phonclass.io.corpus.records import CorpusOptions
-from phonclass.io.text import StrPath, read_text, unreadable
+from phonclass.io.text import DICTIONARY, StrPath, read_text, unreadable
 from phonclass.text.dictionary import Dictionary
 from phonclass.text.lexicon import Lexicon
-
-MAX_DICTIONARY_BYTES = 64 * 2**20
 
 
 def load_lexicon(
@@ -29,11 +27,6 @@ def load_lexicon(
         status = Path(dictionary).stat()
     except OSError as error:
         raise unreadable(dictionary, error) from None
-    if status.st_size > MAX_DICTIONARY_BYTES:
-        raise PhonclassError(
-            f"{dictionary}: larger than the limit of {MAX_DICTIONARY_BYTES >> 20} MiB for a "
-            "dictionary. Keep only the words that the transcripts need."
-        )
     return Lexicon(
         _read(Path(dictionary), (status.st_ino, status.st_mtime_ns, status.st_size)),
         language,
@@ -43,7 +36,7 @@ def load_lexicon(
 
 @lru_cache(maxsize=2)
 def _read(path: Path, version: tuple[int, ...]) -> Dictionary:
-    return Dictionary(read_text(path), str(path))
+    return Dictionary(read_text(path, DICTIONARY), str(path))
 
 
 def lexicon_of(options: CorpusOptions) -> Lexicon | None:

@@ -37,7 +37,7 @@ def listen(
         assert isinstance(quantizer, SpectralQuantizer)
         steps, frames = quantizer.quantize_with_frames(blocks, rate)
         return Channel(steps, frames, steps.duration)
-    stream = mel.MelFrontEnd(mel.HIGHEST, mel.mel_filters(mel.HIGHEST)).stream(rate)
+    stream = mel.MelFrontEnd.up_to(mel.HIGHEST, cues=0).stream(rate)
     return Channel(None, stream.whole(blocks, np.float16), stream.seconds)
 
 

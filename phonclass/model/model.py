@@ -17,13 +17,14 @@ from phonclass.hmm.tracker import PAPER_FLOOR, Tracker
 from phonclass.io.corpus.utterances import Utterance
 from phonclass.model.aligner import Aligner
 from phonclass.model.decoder import Decoder
+from phonclass.model.familiarity import warn_of_distance
 from phonclass.model.lexicons import load_lexicon
 from phonclass.model.listening import Channel, hear, listen
 from phonclass.model.record import TrainingRecord
 from phonclass.model.reporting import warn_of_doubts, warn_of_lacks
 from phonclass.model.results import Alignment, Classification, Posteriors, Segment
 from phonclass.model.storage import read_model, write_model
-from phonclass.model.stream import PosteriorStream
+from phonclass.model.stream import PosteriorStream, Sharpener
 from phonclass.model.transcript import Transcriber, Transcript, align_transcript
 from phonclass.quantizers.base import Quantizer
 from phonclass.settings import Engine, Mode
@@ -113,9 +114,12 @@ class Model:
         given = checked_intervals(whole if intervals is None else intervals)
         checked = [_within(each, steps) for each in given]
         shares = self._priors(priors, self.decoder.answers)
-        return self.decoder.classify(
+        answers = self.decoder.classify(
             steps, checked, context=context, priors=shares, engine=engine, stop_at=stop_at
         )
+        if answers.unfamiliar:
+            warn_of_distance()
+        return answers
 
     def track(
         self,
@@ -178,15 +182,18 @@ class Model:
             lag=lag_steps,
             scale=calibration.track_scale if switching or calibration.weighted else 1.0,
         )
-        sharpness = calibration.sharpness_at(lag_steps) if switching else 1.0
+        sharpener = Sharpener(1.0, None, calibration.track_trust)
+        if switching:
+            sharpness = calibration.sharpness_at(lag_steps)
+            sharpener = Sharpener(sharpness, self.decoder.facts, calibration.track_trust)
         if rate is None or isinstance(rate, Grid):
-            return PosteriorStream(None, tracker, rate or self.quantizer.grid, sharpness)
+            return PosteriorStream(None, tracker, rate or self.quantizer.grid, sharpener)
         if live and not isfinite(self.quantizer.lookahead):
             raise PhonclassError(
                 f"The {self.quantizer.name} quantizer is not causal, so it cannot follow a live "
                 "stream. Give a file, or train with --quantizer spectral --lookahead 30."
             )
-        return PosteriorStream(self.quantizer.stream(rate), tracker, self.quantizer.grid, sharpness)
+        return PosteriorStream(self.quantizer.stream(rate), tracker, self.quantizer.grid, sharpener)
 
     def segment(self, samples: Signal, rate: float | None = None) -> list[Segment]:
         """The phones and their boundaries, with no transcript. They cover the whole recording."""

@@ -55,6 +55,8 @@ class Classification:
     posteriors: Floats  #: (intervals, phones)
     #: With `stop_at`, the time at which each answer was given; NaN where it never got that sure.
     stopped: Floats | None = None
+    #: Whether the recording is far from the training audio.
+    unfamiliar: bool = False
 
     @property
     def labels(self) -> list[str]:

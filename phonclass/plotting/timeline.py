@@ -61,7 +61,7 @@ def plot(
     check_numbers(start=start, end=end)
     every = {"words": words, "phones" if words else "labels": intervals, "doubtful": doubts}
     shown = {name: _checked(own) for name, own in every.items()}
-    steps = model.quantize(samples, rate) if model else _no_symbols(samples, rate)
+    steps = _symbols(model, samples, rate) if model else _no_symbols(samples, rate)
     start, end = _stretch(steps, start, end)
     first, last = steps.grid.spans([Interval(start, end, "")], len(steps.symbols))[0].tolist()
     curves = model is not None and not model.quantizer.learned
@@ -132,6 +132,14 @@ def plot(
     if segments:
         tiers.write_labels(axes["segments"], found)
     return figure
+
+
+def _symbols(model: Model, samples: Signal, rate: float | None) -> Steps:
+    """Compact ones stay so. They are checked a block at a time, as they are tracked."""
+    if isinstance(samples, Steps) and np.asarray(samples.symbols).dtype.kind == "u":
+        model.quantize(samples.part(0, 1), rate)
+        return samples
+    return model.quantize(samples, rate)
 
 
 def _no_symbols(samples: Signal, rate: float | None) -> Steps:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from phonclass.quantizers.affine import Frames
-from phonclass.quantizers.base import LabelledFrames
+from phonclass.quantizers.base import NOT_SPEECH, LabelledFrames
 from phonclass.quantizers.discriminant import Discriminant
+from phonclass.quantizers.level import level_of_clips
 from phonclass.quantizers.mel import (
     BANDS,
     ENERGY,
@@ -14,11 +15,11 @@ from phonclass.quantizers.mel import (
     LEVEL,
     LOWEST,
     PITCH,
-    QUIETEST,
     VOICING,
     WIDTH,
+    MelFrontEnd,
 )
-from phonclass.quantizers.network import DEPTH, pool
+from phonclass.quantizers.network import DEPTH, Network, pool
 from phonclass.runtime.threads import parallel_map
 from phonclass.timing import Ints
 
@@ -28,8 +29,8 @@ PARTS = 3
 _EDGE_STEPS = 2
 #: About one over the spread of each cue in speech.
 _CUE_SCALES = (8.0, 15.0, 1.5, 0.5)
-#: The spread of what is added to an encoder's projected columns: as much as a class has by itself.
-_ENCODER_NOISE = 1.0
+#: The spread of what is added to an encoder's projected columns, where a class's own is 1.
+_ENCODER_NOISE = 0.8
 #: Fresh random numbers would cost as much as the rest, so they are taken from stocks this large.
 _VOICES, _DAMAGES, _NOISES = 512, 2048, 2**18
 #: Examples are made a chunk at a time, which stays in the cache.
@@ -42,9 +43,11 @@ class Variation(NamedTuple):
     stretch: float  #: the most that log tempo changes
     gain: float  #: the spread of the level, in nats of power
     colour: float  #: the spread of each of the channel's first cepstra
-    damaged: float  #: the share of examples that lose their top bands or gain a noise floor
+    damaged: float  #: the share of examples that lose their top bands and gain coding noise
     clips: float  #: the share of examples that are cut out of their recording
     balance: float  #: 0 draws steps evenly, 1 draws parts of phones evenly
+    spoiled: float  #: the share of examples from spoiled copies
+    not_speech: float  #: the share of those that are no speech at all
     noise: float  #: the spread of what is added to each input
 
 
@@ -56,16 +59,18 @@ def parts_of(position: Ints, length: Ints) -> Ints:
 
 
 class Examples:
-    """Draws varied inputs for a network, each with its part of a phone."""
+    """Draws varied inputs for a new or a `trained` network, each with its part of a phone."""
 
     def __init__(
         self,
         data: LabelledFrames,
         edges: Ints,
-        band: float,
+        taps: Ints,
+        front: MelFrontEnd,
         cepstra: int,
         variation: Variation,
         rng: np.random.Generator,
+        trained: Network | None = None,
     ) -> None:
         self._data, self._variation, self._rng, self._edges = data, variation, rng, edges
         lengths = data.spans[:, 1] - data.spans[:, 0]
@@ -75,31 +80,49 @@ class Examples:
         parts = parts_of(position, lengths[self._interval])
         self._targets = (PARTS * data.phones[self._interval] + parts).astype(np.int16)
         self.n_targets = PARTS * (int(data.phones.max()) + 1)
-        self._weights = np.cumsum(np.bincount(self._targets)[self._targets] ** -variation.balance)
+        sources = data.sources.astype(np.int8)[self._interval]
+        weights = np.bincount(self._targets)[self._targets] ** -variation.balance
+        shares = np.array(
+            [1 - variation.spoiled - variation.not_speech, variation.spoiled, variation.not_speech]
+        )
+        weights *= (shares / np.bincount(sources, weights, len(shares)).clip(1e-9))[sources]
+        self._weights, speech = np.cumsum(weights), np.flatnonzero(sources != NOT_SPEECH)
         self._queue = np.zeros(0, np.int64)
 
-        self.centre, self.basis = _axes(
-            data.frames[rng.choice(self._steps, 20_000), :WIDTH], cepstra
+        self.centre, self.basis = (
+            (trained.centre, trained.basis)
+            if trained
+            else _axes(data.frames[self._steps[rng.choice(speech, 20_000)], :WIDTH], cepstra)
         )
-        self.width = (len(edges) - 1) * self.basis.shape[1]
+        cepstral = (len(edges) - 1) * self.basis.shape[1]
+        self._cues, self._encoded = (
+            slice(WIDTH, WIDTH + front.cues),
+            slice(WIDTH + front.cues, None),
+        )
+        self._taps, tapped = taps, front.cues
         #: For the columns of a pretrained encoder, if the frames have any.
         self.discriminant: Discriminant | None = None
-        if data.frames.shape[1] > WIDTH:
-            some = np.sort(rng.permutation(len(self._steps))[:60_000])
-            columns = data.frames[self._steps[some], WIDTH:]
+        if trained:
+            tapped = front.width - WIDTH
+        elif front.width > self._encoded.start:
+            some = np.sort(rng.permutation(speech)[:60_000])
+            columns = data.frames[self._steps[some], self._encoded]
             self.discriminant = Discriminant.fit(columns, self._targets[some].astype(np.int64))
-            self.width += self.discriminant.axes.shape[1]
-        self._hertz = np.geomspace(700 + LOWEST, 700 + band, BANDS + 2)[1:-1] - 700
+            tapped += self.discriminant.axes.shape[1]
+        self.width = cepstral + len(taps) * tapped
+        #: Where among the inputs the encoder's columns begin, for each tap.
+        self.projected = [cepstral + tap * tapped + front.cues for tap in range(len(taps))]
+        self._hertz = np.geomspace(700 + LOWEST, 700 + front.band, BANDS + 2)[1:-1] - 700
         self._voices = np.array([self._voice() @ self.basis for _ in range(_VOICES)])
-        self._errors, self._floors = self._damages()
+        self._errors = self._damages()
         self._colours = variation.colour * _cosines(7)[:, 1:].T @ self.basis[:BANDS]
         tempos = np.exp(np.linspace(-variation.stretch, variation.stretch, 9))
         self._tempos = np.rint(np.outer(tempos, edges - 0.5) + 0.5).astype(np.int64)
         self._noises = rng.standard_normal(_NOISES + CHUNK * self.width, np.float32)
+        encoder_noise = np.hypot(variation.noise, _ENCODER_NOISE)
         self._spreads = np.full(self.width, variation.noise, np.float32)
-        self._spreads[(len(edges) - 1) * self.basis.shape[1] :] = np.hypot(
-            variation.noise, _ENCODER_NOISE
-        )
+        for first in self.projected:
+            self._spreads[first:][: tapped - front.cues] = 0 if trained else encoder_noise
 
     def draw(self, count: int) -> tuple[Frames, Ints]:
         """`count` examples, which must be a multiple of `CHUNK`."""
@@ -108,7 +131,10 @@ class Examples:
         steps, interval, targets = self._steps[picks], self._interval[picks], self._targets[picks]
         limits = data.limits[interval]
         levels = data.frames[np.minimum(steps + self._edges[-1], limits[:, 1]) - 1, LEVEL]
-        self._cut_clips(steps, data.spans[interval], limits, levels)
+        cut = self._cut_clips(steps, data.spans[interval], limits, levels)
+        around = (steps + self._taps[:, None]).clip(limits[:, 0], limits[:, 1] - 1)
+        cues = data.frames[around, self._cues]
+        cues[:, cut] *= 0.1
         if data.pause is not None:
             # Silence can be anything from digital zeros to the loudest sound heard so far.
             silent = (targets == PARTS * data.pause + 1) & (rng.random(count) < 0.2)
@@ -125,16 +151,20 @@ class Examples:
             own = slice(chunk * CHUNK, (chunk + 1) * CHUNK)
             heard = steps[own], limits[own], levels[own]
             pooled = pool(data.frames, *heard, self._tempos, self.centre)
-            self._damage(pooled[: int(self._variation.damaged * CHUNK)], damages[chunk])
+            damaged = pooled[: int(self._variation.damaged * CHUNK)]
+            damaged += self._errors[damages[chunk] :][: len(damaged)]
+            np.maximum(damaged, -DEPTH, out=damaged)
             cepstra = pooled.reshape(_VOICES_IN_CHUNK, -1, FEATURES) @ self._voices[voices[chunk]]
             cepstra = cepstra.reshape(*pooled.shape[:2], -1)
             cepstra += channels[own, None]
             noise = self._noises[noises[chunk] :][: CHUNK * self.width].reshape(CHUNK, -1)
             np.multiply(noise, self._spreads, out=inputs[own])
-            inputs[own, : cepstra[0].size] += cepstra.reshape(CHUNK, -1)
-            if self.discriminant is not None:
-                encoded = self.discriminant.project(data.frames[steps[own], WIDTH:])
-                inputs[own, cepstra[0].size :] += encoded
+            parts = [cepstra.reshape(CHUNK, -1)]
+            for tapped, some in zip(around[:, own], cues[:, own], strict=True):
+                parts.append(some)
+                columns = data.frames[tapped, self._encoded]
+                parts.append(self.discriminant.project(columns) if self.discriminant else columns)
+            inputs[own] += np.hstack(parts)
 
         parallel_map(make, range(count // CHUNK))
         return inputs, targets.astype(np.int64)
@@ -148,22 +178,21 @@ class Examples:
         picks, self._queue = self._queue[:count], self._queue[count:]
         return picks
 
-    def _cut_clips(self, steps: Ints, spans: Ints, limits: Ints, levels: Frames) -> None:
-        """Make some examples look as if their interval had been saved as a file of its own."""
+    def _cut_clips(self, steps: Ints, spans: Ints, limits: Ints, levels: Frames) -> Ints:
+        """Make some examples look as if their interval were a file of its own, and say which."""
         rng = self._rng
         cut = np.flatnonzero(rng.random(len(steps)) < self._variation.clips)
         margins = rng.integers(8, size=(len(cut), 2)) * (rng.random((len(cut), 2)) < 0.4)
         limits[cut] = (spans[cut] + margins * [-1, 1]).clip(limits[cut, :1], limits[cut, 1:])
         heard = steps[cut, None] + np.arange(self._edges[0], self._edges[-1])
-        heard = heard.clip(limits[cut, :1], limits[cut, 1:] - 1)
-        levels[cut] = self._data.frames[heard, ENERGY].max(axis=1, initial=QUIETEST)
+        inside = heard.clip(limits[cut, :1], limits[cut, 1:] - 1)
+        levels[cut] = level_of_clips(
+            np.where(heard == inside, self._data.frames[inside, ENERGY], np.nan)
+        )
+        return cut
 
-    def _damage(self, pooled: Frames, first: int) -> None:
-        pooled += self._errors[first : first + len(pooled)]
-        np.maximum(pooled, self._floors[first : first + len(pooled)], out=pooled)
-
-    def _damages(self) -> tuple[Frames, Frames]:
-        """What a low bit rate or sample rate adds to the bands, and the floors that noise sets."""
+    def _damages(self) -> Frames:
+        """What a low bit rate or sample rate adds to the bands."""
         rng, each = self._rng, (_DAMAGES + CHUNK, 1, 1)
         cutoffs = rng.triangular(3800, 5900, 6800, each)
         losses = np.clip((self._hertz - cutoffs) / 60, 0, rng.uniform(4, 14, each))
@@ -172,13 +201,7 @@ class Examples:
         coding = (self._hertz / 5000).clip(0.3, 1) * (
             0.4 + 0.5 * noise + 4 * (noise + 1).clip(max=0)
         )
-        slopes = rng.normal(0.5, 1, each) * np.linspace(-1, 1, BANDS)
-        noisy = rng.random(each) < 1 / 8
-        floors = np.where(noisy, rng.uniform(-DEPTH, -6, each) + slopes, -DEPTH)
-        cues = (0, 0), (0, 0), (0, FEATURES - BANDS)
-        errors = np.pad(~noisy * (coding - losses), cues)
-        floors = np.pad(np.broadcast_to(floors, noise.shape), cues, constant_values=-np.inf)
-        return errors.astype(np.float32), floors.astype(np.float32)
+        return np.pad(coding - losses, ((0, 0), (0, 0), (0, FEATURES - BANDS))).astype(np.float32)
 
     def _voice(self) -> Frames:
         """(features, features) a matrix that moves a frame's formants and its pitch."""

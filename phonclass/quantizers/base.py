@@ -32,9 +32,13 @@ class Stage(Protocol):
 
 
 class Stream:
-    """Samples at any rate, checked, resampled and pushed through a stage."""
+    """Samples at any rate, checked, resampled and pushed through a stage.
 
-    def __init__(self, stage: Stage, rate: float, own_rate: int) -> None:
+    `from_zero` takes the first sample off all of them, so that a DC offset starts with no click.
+    """
+
+    def __init__(self, stage: Stage, rate: float, own_rate: int, from_zero: bool = False) -> None:
+        self._offset = None if from_zero else np.float32(0)
         rate = checked_rate(rate)
         self._stage, self._checked = stage, SampleChecker()
         self._piece = int(_PIECE_SECONDS * rate)
@@ -49,6 +53,8 @@ class Stream:
 
     def push(self, samples: ArrayLike) -> NDArray[Any]:
         mono = self._checked(samples)
+        if self._offset is None and len(mono):
+            self._offset = mono[0]
         starts = range(0, max(len(mono), 1), self._piece)
         return np.concatenate([self._feed(mono[at : at + self._piece], False) for at in starts])
 
@@ -69,6 +75,8 @@ class Stream:
         if self._ended:
             raise PhonclassError("This stream has been flushed. Open a new one for more audio.")
         self._ended, self._count = last, self._count + len(samples)
+        if self._offset and len(samples):
+            samples = samples - self._offset
         if self._resampler is not None:
             samples = self._resampler.resample_chunk(samples, last)
         return self._stage.push(samples)
@@ -100,6 +108,10 @@ class TrainingAudio(NamedTuple):
     progress: Progress
 
 
+#: Where an interval to learn from comes from: the corpus, a spoiled copy of it, or synthesis.
+CLEAN, SPOILED, NOT_SPEECH = range(3)
+
+
 class LabelledFrames(NamedTuple):
     """The frames of all recordings, end to end, and the intervals in them."""
 
@@ -107,6 +119,7 @@ class LabelledFrames(NamedTuple):
     spans: Ints  #: (N, 2) each interval's steps
     limits: Ints  #: (N, 2) the steps of its recording
     phones: Ints  #: (N,) its phone, numbered from 0
+    sources: Ints  #: (N,) `CLEAN`, `SPOILED` or `NOT_SPEECH`
     pause: int | None  #: the phone that stands for silence
 
 
@@ -125,6 +138,16 @@ class Quantizer(ABC):
     def front_end(cls, settings: Settings, audio: TrainingAudio) -> FrontEnd:
         """For a corpus with this audio. A quantizer that is not learned is its own front end."""
         raise PhonclassError(f"This is audio, so it needs a quantizer other than {cls.name!r}.")
+
+    @classmethod
+    def most_symbols(cls, settings: Settings, phones: int, seconds: float) -> int:
+        """For a corpus of so many phones and so much labelled audio."""
+        return settings.levels or 1
+
+    @classmethod
+    def steps_to_spoil(cls, steps: int) -> int:
+        """How many steps of spoiled copies it trains on, beside a corpus of so many."""
+        return 0
 
     @classmethod
     def fit(
@@ -175,7 +198,7 @@ class Quantizer(ABC):
         return self
 
     @abstractmethod
-    def _stage(self) -> Stage: ...
+    def _stream(self, rate: float) -> Stream: ...
 
     def to_arrays(self) -> tuple[dict[str, Any], Arrays]:
         """Its settings, fit for JSON, and its arrays."""
@@ -187,7 +210,7 @@ class Quantizer(ABC):
 
     def stream(self, rate: float) -> Stream:
         """A stream that takes samples at `rate` with `push` and `flush`, and gives symbols."""
-        stream = Stream(self._stage(), rate, self.rate)
+        stream = self._stream(rate)
         check_band([rate], self.band)
         return stream
 
@@ -195,9 +218,12 @@ class Quantizer(ABC):
         """The symbols of a whole recording."""
         return self.quantize_blocks([samples], rate)
 
-    def quantize_blocks(self, blocks: Iterable[ArrayLike], rate: float) -> Steps:
-        stream = self.stream(rate)
-        return Steps(stream.whole(blocks), self.grid, stream.seconds)
+    def quantize_blocks(
+        self, blocks: Iterable[ArrayLike], rate: float, compact: bool = False
+    ) -> Steps:
+        """`compact` keeps the symbols in the smallest integers that hold them."""
+        stream, dtype = self.stream(rate), np.min_scalar_type(self.n_symbols - 1).type
+        return Steps(stream.whole(blocks, dtype if compact else None), self.grid, stream.seconds)
 
 
 def check_band(rates: Sequence[float], band: float) -> None:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from phonclass.quantizers import mel
 from phonclass.quantizers.affine import Frames
+from phonclass.quantizers.level import QUIETEST
 from phonclass.timing import Floats
 
 _ORDER = 13
@@ -39,7 +40,7 @@ class Cepstra(NamedTuple):
     @classmethod
     def of(cls, frames: NDArray[Any]) -> "Cepstra":
         energies = frames[:, mel.ENERGY].astype(np.float32)
-        peaks = _peaks(energies, mel.QUIETEST)
+        peaks = _peaks(energies, QUIETEST)
         values = np.empty((len(frames), 2 * STATIC), np.float32)
         for first in range(0, len(frames), _STEPS_AT_ONCE):
             own = slice(first, first + _STEPS_AT_ONCE)

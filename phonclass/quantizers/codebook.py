@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from phonclass.quantizers.affine import PANEL, Affine, Frames
+from phonclass.quantizers.affine import PANEL, Frames
 from phonclass.quantizers.base import Arrays
 from phonclass.runtime.compiling import kernel
 from phonclass.runtime.lanes import SINGLE_LANES, aligned_zeros, load, padded, splat, total
@@ -63,20 +63,20 @@ class Codebook:
         cells = np.minimum(size * shares, counts / _LEAST_IN_CELL).astype(np.int64).clip(1)
         generators = rng.spawn(states)
 
-        def split(state: int) -> tuple[Frames, Floats]:
+        def split(state: int) -> tuple[Frames, Frames]:
             points = _embed(logits[likeliest == state])
             centres = np.eye(1, states, state, np.float32)
             if len(points):
                 centres = _k_means(points, cells[state], generators[state])
             # Half precision is plenty, and halves their share of the model file.
             centres = centres.astype(np.float16).astype(np.float32)
-            nearest = Affine(centres.T)(points).argmax(axis=1)
+            nearest = (points @ centres.T).argmax(axis=1)
             mass = _cell_sums(nearest, _posteriors(points), len(centres))
             return centres, mass + _posteriors(centres)  # As one more, so that no cell is empty.
 
         centres, masses = zip(*parallel_map(split, range(states)), strict=True)
         groups = np.append(0, np.cumsum([len(each) for each in centres]))
-        return cls(np.concatenate(centres), groups), np.concatenate(masses)
+        return cls(np.concatenate(centres), groups), np.concatenate(masses, dtype=np.float64)
 
     def to_arrays(self) -> Arrays:
         return {"centres": self.centres, "groups": self.groups}
@@ -99,20 +99,16 @@ def _k_means(points: Frames, cells: int, rng: np.random.Generator) -> Frames:
     points = points / np.linalg.norm(points, axis=1, keepdims=True)
     centres: Frames = points[rng.choice(len(points), cells, replace=False)]
     for _ in range(_LLOYD_ITERATIONS):
-        nearest = Affine(centres.T)(points).argmax(axis=1)
+        nearest = (points @ centres.T).argmax(axis=1)
         sums = _cell_sums(nearest, points, len(centres))
         centres = sums[sums.any(axis=1)].astype(np.float32)
         centres /= np.linalg.norm(centres, axis=1, keepdims=True)
     return centres
 
 
-@kernel
-def _cell_sums(cells: Ints, rows: Frames, count: int) -> Floats:
+def _cell_sums(cells: Ints, rows: Frames, count: int) -> Frames:
     """For each of `count` cells, the sum of the rows that fall in it."""
-    sums = np.zeros((count, rows.shape[1]))
-    for row in range(len(rows)):
-        for column in range(rows.shape[1]):
-            sums[cells[row], column] += rows[row, column]
+    sums: Frames = (cells == np.arange(count)[:, None]).astype(np.float32) @ rows
     return sums
 
 

@@ -1,5 +1,6 @@
 """A shrinkage linear discriminant, which brings an encoder's hundreds of columns down to a few."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -42,8 +43,11 @@ class Discriminant(NamedTuple):
         best: Ints = self.classes[scores.argmax(axis=1)]
         return best
 
-    def absorbed_in(self, layer: Frames) -> Frames:
-        """A first layer whose last inputs are the projected columns, made to take the raw ones."""
-        own = len(layer) - 1 - self.axes.shape[1]
-        weights = self.axes @ layer[own:-1]
-        return np.vstack([layer[:own], weights, layer[-1] - self.mean @ weights])
+    def absorbed_in(self, layer: Frames, projected: Sequence[int]) -> Frames:
+        """A first layer with projected columns from each of some rows, made to take raw ones."""
+        parts, bias, done = [], layer[-1].copy(), 0
+        for first in projected:
+            weights = self.axes @ layer[first : first + self.axes.shape[1]]
+            parts += [layer[done:first], weights]
+            bias, done = bias - self.mean @ weights, first + self.axes.shape[1]
+        return np.vstack([*parts, layer[done:-1], bias])

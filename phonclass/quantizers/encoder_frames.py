@@ -2,9 +2,9 @@
 
 import hashlib
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -87,7 +87,7 @@ class _SideBySide:
 @dataclass(frozen=True, eq=False)
 class EncoderFrontEnd(MelFrontEnd):
     identity: Identity
-    layer: int
+    layers: tuple[int, ...]  #: counted from 1, side by side in a frame
     columns: int
     device: str | None = None
     #: Where the weights are now, if not where they were in training.
@@ -98,14 +98,14 @@ class EncoderFrontEnd(MelFrontEnd):
 
     @property
     def width(self) -> int:
-        return mel.WIDTH + self.columns
+        return super().width + self.columns
 
     def encoder(self) -> Encoder:
         with _loading:
             if not self.loaded:
                 name = self.location or self.identity.name
-                encoder, _ = open_encoder(name, self.device, self.layer, self.identity)
-                if encoder.width != self.columns:
+                encoder, _ = open_encoder(name, self.device, max(self.layers), self.identity)
+                if encoder.width * len(self.layers) != self.columns:
                     raise PhonclassError(f"The model does not fit the encoder {name}.")
                 self.loaded.append(encoder)
         return self.loaded[0]
@@ -115,26 +115,27 @@ class EncoderFrontEnd(MelFrontEnd):
 
         def encode(samples: Samples) -> Frames:
             known = self.encoded.pop(window_key(samples), None) if self.encoded else None
-            return encoder(samples)[-1] if known is None else known
+            return side_by_side(encoder(samples), self.layers) if known is None else known
 
-        return _SideBySide(MelStage(self.filters), Windowed(encoder, encode, self.columns))
+        return _SideBySide(MelStage(self), Windowed(encoder, encode, self.columns))
 
     def to_arrays(self) -> tuple[dict[str, Any], Arrays]:
         settings, arrays = super().to_arrays()
         name, revision, digest = self.identity
-        own = {"encoder": name, "revision": revision, "sha256": digest, "layer": self.layer}
+        own = {"encoder": name, "revision": revision, "sha256": digest, "layers": self.layers}
         return settings | own | {"columns": self.columns}, arrays
 
     @classmethod
-    def from_arrays(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
+    def from_arrays(cls, settings: Mapping[str, Any], arrays: Arrays) -> "EncoderFrontEnd":
         mel_front = MelFrontEnd.from_arrays(settings, arrays)
         identity = Identity(*(str(settings[key]) for key in ("encoder", "revision", "sha256")))
+        if min(layers := tuple(map(int, settings["layers"]))) < 1:
+            raise ValueError("an encoder's layers start from 1")
         return cls(
-            mel_front.band,
-            mel_front.filters,
-            identity,
-            int(settings["layer"]),
-            int(settings["columns"]),
+            **vars(mel_front),
+            identity=identity,
+            layers=layers,
+            columns=int(settings["columns"]),
         )
 
     def __getstate__(self) -> dict[str, Any]:
@@ -144,3 +145,8 @@ class EncoderFrontEnd(MelFrontEnd):
 
 def window_key(samples: Samples) -> bytes:
     return hashlib.sha256(samples.tobytes()).digest()
+
+
+def side_by_side(outputs: Frames, layers: Sequence[int]) -> Frames:
+    """(frames, layers × width) from the outputs of every layer."""
+    return np.hstack([outputs[layer - 1] for layer in layers])

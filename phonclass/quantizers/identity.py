@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import isfinite
 
 from phonclass.errors import PhonclassError
-from phonclass.quantizers.base import Quantizer, Stage
+from phonclass.quantizers.base import Quantizer, Stream
 from phonclass.timing import Grid
 
 
@@ -35,7 +35,7 @@ class IdentityQuantizer(Quantizer):
     def rate(self) -> int:
         return 0
 
-    def _stage(self) -> Stage:
+    def _stream(self, rate: float) -> Stream:
         raise PhonclassError(
             "This model was trained on symbols, and cannot read audio. Give it symbols."
         )

@@ -7,9 +7,9 @@ import numpy as np
 from phonclass.errors import PhonclassError
 from phonclass.quantizers import mel
 from phonclass.quantizers.affine import Frames
-from phonclass.quantizers.base import Opener, Stream, TrainingAudio
+from phonclass.quantizers.base import Opener, TrainingAudio
 from phonclass.quantizers.discriminant import Discriminant
-from phonclass.quantizers.encoder_frames import EncoderFrontEnd, Windowed, window_key
+from phonclass.quantizers.encoder_frames import EncoderFrontEnd, Windowed, side_by_side, window_key
 from phonclass.quantizers.encoders.weights import open_encoder
 from phonclass.quantizers.mel import MelFrontEnd
 from phonclass.runtime.threads import limit_jobs, threads
@@ -41,7 +41,7 @@ def with_encoder(front: MelFrontEnd, settings: Settings, audio: TrainingAudio) -
         with suppress(PhonclassError), opener() as sound, limit_jobs(1):
             spans = mel.GRID.spans(sound.intervals, 2**62)
             stage = Windowed(encoder, encode, encoder.depth * encoder.width)
-            for rows in Stream(stage, sound.rate, mel.RATE).run(sound.blocks):
+            for rows in front.stream(sound.rate, stage).run(sound.blocks):
                 for index in np.flatnonzero(
                     (spans[:, 0] >= done) & (spans[:, 1] <= done + len(rows))
                 ):
@@ -53,8 +53,8 @@ def with_encoder(front: MelFrontEnd, settings: Settings, audio: TrainingAudio) -
                     break
         return done, means
 
-    layer = settings.layer
-    if layer is None:
+    layers: tuple[int, ...] = (settings.layer or 0,)
+    if settings.layer is None:
         order = np.random.default_rng(settings.seed).permutation(len(sounds))[:_RECORDINGS]
         steps = 0
         found: list[tuple[str, Frames]] = []
@@ -71,10 +71,22 @@ def with_encoder(front: MelFrontEnd, settings: Settings, audio: TrainingAudio) -
             if len(found) >= _LEAST_INTERVALS:
                 _, phones = np.unique([label for label, _ in found], return_inverse=True)
                 layer = _best_layer(np.array([mean for _, mean in found]), phones)
-    encoder.truncate(layer)
-    kept = {key: layers[layer - 1].copy() for key, layers in encoded.items()}
-    own = identity, layer, encoder.width, settings.device
-    return EncoderFrontEnd(front.band, front.filters, *own, loaded=[encoder], encoded=kept)
+        layers = _around(layer, encoder.depth)
+    encoder.truncate(max(layers))
+    return EncoderFrontEnd(
+        **vars(front),
+        identity=identity,
+        layers=layers,
+        columns=encoder.width * len(layers),
+        device=settings.device,
+        loaded=[encoder],
+        encoded={key: side_by_side(outputs, layers) for key, outputs in encoded.items()},
+    )
+
+
+def _around(layer: int, depth: int) -> tuple[int, ...]:
+    """A lower layer knows the sound better, and a higher one the phone."""
+    return tuple(sorted({max(layer - 2, 1), min(layer + 1, depth)}))
 
 
 def _best_layer(means: Frames, phones: Ints) -> int:

@@ -1,22 +1,29 @@
 """Learn a network and a codebook from labelled frames."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from phonclass.quantizers import mel
-from phonclass.quantizers.affine import in_chunks
-from phonclass.quantizers.augmentation import Examples, Variation
-from phonclass.quantizers.base import LabelledFrames
+from phonclass.quantizers.affine import Frames, in_chunks
+from phonclass.quantizers.augmentation import CHUNK, PARTS, Examples, Variation
+from phonclass.quantizers.base import CLEAN, LabelledFrames
 from phonclass.quantizers.codebook import Codebook
 from phonclass.quantizers.network import Network, perceptron, window_edges
-from phonclass.quantizers.optimizer import Schedule, train_network
-from phonclass.timing import Floats
+from phonclass.quantizers.optimizer import Schedule, random_layers, train_network
+from phonclass.quantizers.rehearsal import Rehearsal
+from phonclass.timing import Floats, Ints
 
-_CHUNK = 4096
+_CHUNK, _EXAMPLES_FOR_A_SYMBOL = 4096, 20
 #: Less effort never cuts training below this.
-_LEAST_UPDATES = 500
+_LEAST_UPDATES = 400
+#: Examples enough for the statistics of each part of a phone.
+_REHEARSED = 8 * _CHUNK
+#: In an update, the least and the most of the examples that are of the new speech.
+_NEW_SHARES = 0.18, 0.8
 
 
 class Recipe(NamedTuple):
@@ -24,9 +31,25 @@ class Recipe(NamedTuple):
     #: In steps. With little data, a wide view learns the words and not the phones.
     behind: int
     ahead: int
+    taps: tuple[int, ...]
     variation: Variation
     schedule: Schedule
     symbols: int
+
+
+class Earlier(NamedTuple):
+    """What a model that is being updated has learned from."""
+
+    steps: int
+    places: Ints  #: of its phones, among all that there are now
+    phones: int  #: how many there are now
+
+
+class Learned(NamedTuple):
+    network: Network
+    codebook: Codebook
+    rehearsal: Rehearsal
+    emissions: Floats  #: (phones × parts, symbols)
 
 
 def recipe_for(steps: int, phones: int, encoded: bool) -> Recipe:
@@ -48,21 +71,25 @@ def recipe_for(steps: int, phones: int, encoded: bool) -> Recipe:
         damaged=between(0.3, 0.25),
         clips=0.06,
         balance=between(0.3, 0.2),
-        noise=between(0.33, 0.15),
+        spoiled=between(0.35, 0.22),
+        not_speech=between(0.05, 0.03),
+        noise=between(0.25, 0.12),
     )
     batch = 512 if plenty > 0.5 else 256
-    examples = min(90 * steps + 40_000, between(1.6e6, 7e6)) * (0.15 if encoded else 1)
+    examples = min(60 * steps + 40_000, between(1.1e6, 6e6)) * (0.25 if encoded else 1)
     schedule = Schedule(
-        hidden=(64 * round(between(4, 6)),) * (2 if encoded else 3),
+        hidden=(256, 256) if encoded else (64 * round(between(4, 6)),) * round(between(2, 3)),
         updates=max(int(examples / batch), 60),
         batch=batch,
         learning_rate=3e-3,
         weight_decay=between(0.3, 0.1),
-        dropout=between(0.2, 0.1) + 0.1 * encoded,
+        dropout=between(0.15, 0.1) + 0.15 * encoded,
     )
     symbols = int(min(between(8192, 12288), 256 * phones, 2**21 / phones, steps))
     cepstra, behind, ahead = (round(between(*ends)) for ends in ((16, 24), (8, 20), (5, 11)))
-    return Recipe(cepstra, behind, ahead, variation, schedule, symbols)
+    return Recipe(
+        cepstra, behind, ahead, (-3, 0, 3) if encoded else (0,), variation, schedule, symbols
+    )
 
 
 def learn(
@@ -72,26 +99,96 @@ def learn(
     seed: int,
     effort: float,
     on_progress: Callable[[float], None],
-) -> tuple[Network, Codebook, Floats]:
+) -> Learned:
     """See `Quantizer.fit`. A step may look `ahead` steps on."""
     rng = np.random.default_rng(seed)
-    recipe = recipe_for(
-        int(np.diff(data.spans).sum()), int(data.phones.max()) + 1, front.width > mel.WIDTH
-    )
+    steps = int(np.diff(data.spans[data.sources == CLEAN]).sum())
+    recipe = recipe_for(steps, int(data.phones.max()) + 1, front.width > mel.WIDTH + front.cues)
     edges = window_edges(recipe.behind, min(recipe.ahead, ahead))
-    examples = Examples(data, edges, front.band, recipe.cepstra, recipe.variation, rng)
+    taps = np.array(recipe.taps)
+    examples = Examples(data, edges, taps, front, recipe.cepstra, recipe.variation, rng)
     usual = recipe.schedule.updates
     schedule = recipe.schedule._replace(
         updates=max(int(effort * usual), min(usual, _LEAST_UPDATES))
     )
-    layers = train_network(examples, schedule, rng, on_progress)
+    start = random_layers([examples.width, *schedule.hidden, examples.n_targets], rng)
+    first, *upper = train_network(start, examples.draw, schedule, rng, on_progress)
 
-    # Varied examples leave the network about as unsure as new speech will.
-    chunks = 1 + 24 * recipe.symbols // _CHUNK
-    forward = perceptron(layers)
-    logits = np.concatenate([in_chunks(forward, examples.draw(_CHUNK)[0]) for _ in range(chunks)])
-    codebook, mass = Codebook.fit(logits, recipe.symbols, rng)
+    def draw(count: int) -> tuple[Frames, Ints]:
+        inputs, targets = examples.draw(count)
+        return inputs @ first[:-1] + first[-1], targets
+
+    summary = _summarize(draw, upper, recipe.symbols, effort, rng)
     if examples.discriminant is not None:
-        layers = examples.discriminant.absorbed_in(layers[0]), *layers[1:]
-    network = Network(edges, examples.centre, examples.basis, layers)
-    return network, codebook, (mass / mass.sum(axis=0)).T
+        first = examples.discriminant.absorbed_in(first, examples.projected)
+    return Learned(Network(edges, examples.centre, examples.basis, (first, *upper), taps), *summary)
+
+
+def learn_more(
+    front: mel.MelFrontEnd,
+    network: Network,
+    rehearsal: Rehearsal,
+    data: LabelledFrames,
+    earlier: Earlier,
+    seed: int,
+    effort: float,
+    on_progress: Callable[[float], None],
+) -> Learned:
+    """Train all but the first layer further. On rehearsed speech it is to answer as it did."""
+    rng, steps = np.random.default_rng(seed), int(np.diff(data.spans[data.sources == CLEAN]).sum())
+    encoded, parts = front.width > mel.WIDTH + front.cues, PARTS * earlier.phones
+    recipe = recipe_for(steps + earlier.steps, earlier.phones, encoded)
+    own = network.edges, network.taps, front, recipe.cepstra, recipe.variation, rng, network
+    examples, (first, *upper) = Examples(data, *own), network.layers
+    kept = (PARTS * earlier.places[:, None] + np.arange(PARTS)).ravel()
+    last = np.zeros((len(upper[-1]), parts), np.float32)
+    last[:, :] = upper[-1].mean(axis=1, keepdims=True)
+    last[:, kept] = upper[-1]
+    teacher = perceptron(tuple(upper))
+    share = np.clip(steps / (steps + earlier.steps), *_NEW_SHARES)
+
+    def mixed(count: int) -> tuple[Frames, Frames]:
+        """What the first layer gives, and the parts' shares."""
+        fresh = CHUNK * round(share * count / CHUNK)
+        (inputs, targets), (rehearsed, _) = examples.draw(fresh), rehearsal.draw(count - fresh, rng)
+        shares = np.zeros((count, parts), np.float32)
+        shares[np.arange(fresh), targets] = 1
+        shares[fresh:, kept] = softmax(in_chunks(teacher, rehearsed.clip(0)), axis=1)
+        order = rng.permutation(count)
+        return np.vstack([inputs @ first[:-1] + first[-1], rehearsed])[order], shares[order]
+
+    def rectified(count: int) -> tuple[Frames, Frames]:
+        rows, shares = mixed(count)
+        return rows.clip(0), shares
+
+    def grouped(count: int) -> tuple[Frames, Ints]:
+        rows, shares = mixed(count)
+        # The new speech has Gaussians of its own, since it may lie far from the old.
+        return rows, 2 * shares.argmax(axis=1) + (shares.max(axis=1) == 1)
+
+    batch = recipe.schedule.batch
+    updates = max(int(effort * min(40 * steps + 30_000, 3e6) / batch), 100)
+    schedule = recipe.schedule._replace(updates=updates, learning_rate=2e-3, weight_decay=0.05)
+    upper = [*train_network([*upper[:-1], last], rectified, schedule, rng, on_progress)]
+    summary = _summarize(grouped, upper, recipe.symbols, effort, rng)
+    return Learned(replace(network, layers=(first, *upper)), *summary)
+
+
+def _summarize(
+    draw: Callable[[int], tuple[Frames, Ints]],
+    upper: Sequence[Frames],
+    symbols: int,
+    effort: float,
+    rng: np.random.Generator,
+) -> tuple[Codebook, Rehearsal, Floats]:
+    """`draw` gives rows from the first layer, each with its group."""
+    symbols = int(symbols * np.sqrt(effort))
+    forward, logits, some = perceptron(tuple(upper)), [], []
+    # Varied examples leave the network about as unsure as new speech will.
+    for done in range(0, 1 + _EXAMPLES_FOR_A_SYMBOL * symbols, _CHUNK):
+        rows, groups = draw(_CHUNK)
+        logits.append(in_chunks(forward, rows.clip(0)))
+        some += [(rows, groups)] * (done < effort * _REHEARSED)
+    codebook, mass = Codebook.fit(np.concatenate(logits), symbols, rng)
+    rehearsal = Rehearsal.fit(*map(np.concatenate, zip(*some, strict=True)))
+    return codebook, rehearsal, (mass / mass.sum(axis=0)).T

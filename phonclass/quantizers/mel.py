@@ -1,17 +1,18 @@
-"""Log-mel frames, with cues that the bands blur and the level of the loudest recent speech."""
+"""Log-mel frames, with cues that the bands blur and the level of recent speech."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from phonclass.quantizers import background, level
 from phonclass.quantizers.affine import Affine, Frames, in_chunks
 from phonclass.quantizers.base import Arrays, Stage, Stream
-from phonclass.runtime.compiling import kernel
-from phonclass.timing import Grid, Samples
+from phonclass.quantizers.high_pass import HighPassed, high_pass_sections, is_stable
+from phonclass.timing import Floats, Grid, Samples
 
 RATE = 16_000
 HOP = 160
@@ -20,7 +21,8 @@ WINDOW = 400
 REACH = 160
 BANDS = 40
 #: A frame's columns: its bands; how periodic it is, that times its log pitch, and how peaked and
-#: how rising its energy is within the step; then its log energy, and the running peak of that.
+#: how rising its energy is within the step; then its log energy, and the level. Any cues to the
+#: background follow.
 VOICING, PITCH, BURST, RISE, ENERGY, LEVEL, WIDTH = range(BANDS, BANDS + 7)
 #: The columns that the network sees.
 FEATURES = ENERGY
@@ -31,9 +33,6 @@ LOWEST, HIGHEST = 60.0, 7600.0
 FFT_SIZE = 512
 _PRE_EMPHASIS = np.float32(0.97)
 _HANN = np.hanning(WINDOW + 2)[1:-1].astype(np.float32)
-#: The level falls by 2 dB a second, and never below that of a few least bits of 16-bit audio.
-_DECAY = 0.2 * np.log(10) * GRID.step
-QUIETEST = -21.0
 #: Periodicity is the autocorrelation of the magnitudes up to 3 kHz, at pitches of 80 to 400 Hz.
 _PITCHES = np.geomspace(80, 400, 96, dtype=np.float32)
 _LOW_BINS = 96
@@ -55,12 +54,13 @@ def mel_filters(band: float) -> Frames:
 class MelStage:
     """Samples at `RATE` in, frames out. A frame waits for `REACH` samples past its time."""
 
-    def __init__(self, filters: Frames) -> None:
-        self._filters = Affine(filters, _TINY)
+    def __init__(self, front: "MelFrontEnd") -> None:
+        self._filters, self._width = Affine(front.filters, _TINY), WIDTH + front.cues
         self._pending = np.zeros(WINDOW - REACH - HOP // 2, np.float32)
         self._last_sample: Samples | None = None
         self._samples = self._frames = 0
-        self._level = QUIETEST
+        self._level = level.Level(front.followers)
+        self._background = background.Background(BANDS, _LOW_BINS) if front.cues else None
 
     def push(self, samples: Samples) -> Frames:
         if len(samples):
@@ -78,25 +78,32 @@ class MelStage:
         return self._take(total - self._frames)
 
     def _take(self, count: int) -> Frames:
-        frames = np.empty((max(count, 0), WIDTH), np.float32)
+        frames = np.empty((max(count, 0), self._width), np.float32)
         if count > 0:
             windows = np.lib.stride_tricks.sliding_window_view(self._pending, WINDOW)[::HOP]
-            frames[:, :LEVEL] = in_chunks(self._analyse, windows[:count])
-            self._level = _follow_peak(frames, self._level)
+            analysed = in_chunks(self._analyse, windows[:count])
+            frames[:, :LEVEL] = analysed[:, :LEVEL]
+            frames[:, LEVEL] = self._level(frames[:, ENERGY])
+            if self._background:
+                frames[:, :BANDS], frames[:, WIDTH:] = self._background(
+                    frames[:, :BANDS], frames[:, ENERGY], frames[:, LEVEL], analysed[:, LEVEL:]
+                )
             self._pending = self._pending[count * HOP :]
             self._frames += count
         return frames
 
     def _analyse(self, windows: Frames) -> Frames:
+        """The columns before the level, and then the low magnitudes."""
         tapered = np.zeros((len(windows), FFT_SIZE), np.float32)
         np.multiply(windows, _HANN, out=tapered[:, :WINDOW])
         # NumPy computes an unscaled transform in double precision, whatever it is given.
         magnitudes: NDArray[Any] = abs(np.fft.rfft(tapered, norm="ortho"))
         power = self._filters(magnitudes**2)
-        frames = np.empty((len(windows), LEVEL), np.float32)
+        frames = np.empty((len(windows), LEVEL + _LOW_BINS), np.float32)
         frames[:, :BANDS], frames[:, ENERGY] = np.log(power), np.log(power.mean(axis=1))
 
         harmonicity, low = _COMBS(magnitudes), magnitudes[:, :_LOW_BINS]
+        frames[:, LEVEL:] = low
         best = harmonicity.argmax(axis=1)
         voicing = (harmonicity[np.arange(len(best)), best] / (low.sum(axis=1) + _TINY)) ** 2
         frames[:, VOICING], frames[:, PITCH] = voicing, voicing * np.log(_PITCHES[best] / 160)
@@ -110,39 +117,56 @@ class MelStage:
         return frames
 
 
-@kernel
-def _follow_peak(frames: Frames, level: float) -> float:
-    for step in range(len(frames)):
-        level = max(level - _DECAY, frames[step, ENERGY], QUIETEST)
-        frames[step, LEVEL] = level
-    return level
-
-
 @dataclass(frozen=True, eq=False)
 class MelFrontEnd:
     """Feature extraction: samples in, log-mel frames out. It learns nothing from the labels."""
 
     band: float
     filters: Frames
+    high_pass: Floats
+    followers: Floats
+    #: How many cues to the background a frame has. With none, no noise is subtracted either.
+    cues: int
 
     grid = GRID
 
+    @staticmethod
+    def up_to(band: float, cues: int = background.CUES) -> "MelFrontEnd":
+        return MelFrontEnd(band, mel_filters(band), high_pass_sections(RATE), level.FOLLOWERS, cues)
+
     @property
     def width(self) -> int:
-        return WIDTH
+        return WIDTH + self.cues
 
     def stage(self) -> Stage:
-        return MelStage(self.filters)
+        return MelStage(self)
 
-    def stream(self, rate: float) -> Stream:
-        return Stream(self.stage(), rate, RATE)
+    def stream(self, rate: float, stage: Stage | None = None) -> Stream:
+        """Through its own stage, or through one that is built on it."""
+        stage = stage or self.stage()
+        if not len(self.high_pass):
+            return Stream(stage, rate, RATE)
+        return Stream(HighPassed(stage, self.high_pass), rate, RATE, from_zero=True)
 
     def to_arrays(self) -> tuple[dict[str, Any], Arrays]:
-        return {"band": self.band}, {"filters": self.filters}
+        arrays = {name: getattr(self, name) for name in ("filters", "high_pass", "followers")}
+        return {"band": self.band, "cues": self.cues}, arrays
 
     @classmethod
-    def from_arrays(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
+    def from_arrays(cls, settings: Mapping[str, Any], arrays: Arrays) -> "MelFrontEnd":
         filters = arrays["filters"].astype(np.float32)
-        if filters.shape != (FFT_SIZE // 2 + 1, BANDS) or (filters < 0).any():
-            raise ValueError("the mel filters are not valid")
-        return cls(float(settings["band"]), filters)
+        high_pass, followers = (
+            np.array(arrays[x], float, order="C") for x in ("high_pass", "followers")
+        )
+        if not (
+            filters.shape == (FFT_SIZE // 2 + 1, BANDS)
+            and (filters >= 0).all()
+            and high_pass.shape[1:] == (5,)
+            and followers.shape[1:] == (3,)
+            and len(high_pass) + len(followers) < 10
+            and is_stable(high_pass)
+            and ((followers >= [1, 0, 0]) & (followers <= [level.MOST_KEPT, 1, 10])).all()
+            and settings["cues"] in (0, background.CUES)
+        ):
+            raise ValueError("the front end is not valid")
+        return cls(float(settings["band"]), filters, high_pass, followers, int(settings["cues"]))

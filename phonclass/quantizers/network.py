@@ -30,13 +30,14 @@ def window_edges(behind: int, ahead: int) -> Ints:
 class Network:
     """A perceptron with rectified hidden layers, over cepstra of windows of log-mel frames.
 
-    Any columns that a frame has beyond the mel ones go in as they are, for the present step.
+    Any columns that a frame has beyond the mel ones go in as they are, for the steps at `taps`.
     """
 
     edges: Ints
     centre: Frames  #: (features,) the mean frame, which also stands in for frames past the ends
     basis: Frames  #: (features, fewer) cepstra of the bands, and the cues scaled
     layers: tuple[Frames, ...]  #: (inputs + 1, outputs) weights, with the biases as the last row
+    taps: Ints  #: in steps from the present one
 
     @property
     def behind(self) -> int:
@@ -47,8 +48,9 @@ class Network:
         return int(self.edges[-1]) - 1
 
     @property
-    def extra_columns(self) -> int:
-        return len(self.layers[0]) - 1 - (len(self.edges) - 1) * int(self.basis.shape[1])
+    def extra_columns(self) -> float:
+        pooled = (len(self.edges) - 1) * int(self.basis.shape[1])
+        return (len(self.layers[0]) - 1 - pooled) / len(self.taps)
 
     @cached_property
     def _cepstra(self) -> Affine:
@@ -65,21 +67,23 @@ class Network:
         pooled = pool(frames, steps, limits, levels, self.edges[None], self.centre)
         inputs = self._cepstra(pooled.reshape(-1, FEATURES)).reshape(len(steps), -1)
         if self.extra_columns:
-            inputs = np.hstack([inputs, frames[steps, WIDTH:]])
+            around = (steps + self.taps[:, None]).clip(0, len(frames) - 1)
+            inputs = np.hstack([inputs, *frames[around, WIDTH:]])
         return self._perceptron(inputs)
 
     def to_arrays(self) -> Arrays:
         layers = {f"layer{number}": layer for number, layer in enumerate(self.layers)}
-        return {"edges": self.edges, "centre": self.centre, "basis": self.basis, **layers}
+        return {name: getattr(self, name) for name in ("edges", "centre", "basis", "taps")} | layers
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         count = sum(name.startswith("layer") for name in arrays)
         layers = tuple(arrays[f"layer{number}"].astype(np.float32) for number in range(count))
         centre, basis = (arrays[name].astype(np.float32) for name in ("centre", "basis"))
-        edges = arrays["edges"].astype(np.int64)
+        edges, taps = (arrays[name].astype(np.int64) for name in ("edges", "taps"))
         if not (
-            edges.ndim == 1
+            edges.ndim == taps.ndim == 1
+            and edges[0] <= taps.min() <= taps.max() < edges[-1]
             and (np.diff(edges) > 0).all()
             and -_FARTHEST <= edges[0] <= 0 < edges[-1] <= _FARTHEST
             and centre.shape == basis.shape[:-1] == (FEATURES,)
@@ -87,7 +91,7 @@ class Network:
             and all(a.shape[1] + 1 == len(b) for a, b in pairwise(layers))
         ):
             raise ValueError("the parts of the network do not fit together")
-        return cls(edges, centre, basis, layers)
+        return cls(edges, centre, basis, layers, taps)
 
 
 def perceptron(layers: tuple[Frames, ...]) -> Callable[[Frames], Frames]:

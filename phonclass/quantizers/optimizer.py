@@ -3,17 +3,20 @@
 scikit-learn's perceptron has no dropout, no schedule and no way to draw new examples.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from phonclass.quantizers.affine import Frames
-from phonclass.quantizers.augmentation import Examples
 from phonclass.runtime.compiling import kernel
 from phonclass.runtime.threads import parallel_map
 from phonclass.timing import Ints
+
+#: Gives so many inputs, each with its target's number, or with a row of the targets' shares.
+Draw = Callable[[int], tuple[Frames, NDArray[Any]]]
 
 _DRAWN_AT_ONCE = 8192
 #: Idle jobs share a batch in parts of this size. It is fixed, so the sums do not depend on them.
@@ -31,17 +34,23 @@ class Schedule(NamedTuple):
     dropout: float
 
 
+def random_layers(sizes: Sequence[int], rng: np.random.Generator) -> list[Frames]:
+    layers = [np.zeros((inputs + 1, outputs), np.float32) for inputs, outputs in pairwise(sizes)]
+    for layer in layers:
+        layer[:-1] = rng.normal(0, 0.7 / np.sqrt(len(layer)), layer[:-1].shape)
+    return layers
+
+
 def train_network(
-    examples: Examples,
+    start: Sequence[Frames],
+    draw: Draw,
     schedule: Schedule,
     rng: np.random.Generator,
     on_update: Callable[[float], None],
 ) -> tuple[Frames, ...]:
     """The layers that lower the cross entropy. `on_update` gets the share of the work just done."""
-    sizes = examples.width, *schedule.hidden, examples.n_targets
-    layers = [np.zeros((inputs + 1, outputs), np.float32) for inputs, outputs in pairwise(sizes)]
-    for layer in layers:
-        layer[:-1] = rng.normal(0, 0.7 / np.sqrt(len(layer)), layer[:-1].shape)
+    layers = [np.array(layer, order="C") for layer in start]
+    sizes = [size for layer in layers for size in layer.shape]
     moments = [np.zeros((2, *layer.shape), np.float32) for layer in layers]
     boost = np.float32(1 / (1 - schedule.dropout))
     masks = (rng.random(_MASKS + _SHARD * max(sizes)) >= schedule.dropout) * boost
@@ -65,8 +74,8 @@ def train_network(
         return slopes
 
     count = -(-schedule.batch // _SHARD)
-    for update, (inputs, targets) in enumerate(_batches(examples, schedule), 1):
-        starts = rng.integers(_MASKS, size=(count, len(schedule.hidden)))
+    for update, (inputs, targets) in enumerate(_batches(draw, schedule), 1):
+        starts = rng.integers(_MASKS, size=(count, len(layers) - 1))
         shards = list(zip(np.split(inputs, count), np.split(targets, count), starts, strict=True))
         progress = (update - 0.5) / schedule.updates
         rate = schedule.learning_rate * min(progress / 0.05, (1 - progress) / 0.95)
@@ -79,19 +88,22 @@ def train_network(
     return tuple(layers)
 
 
-def _batches(examples: Examples, schedule: Schedule) -> Iterator[tuple[Frames, Ints]]:
+def _batches(draw: Draw, schedule: Schedule) -> Iterator[tuple[Frames, Ints]]:
     at_once = max(_DRAWN_AT_ONCE // schedule.batch, 1)
     for done in range(0, schedule.updates, at_once):
         count = min(at_once, schedule.updates - done)
-        inputs, targets = examples.draw(count * schedule.batch)
+        inputs, targets = draw(count * schedule.batch)
         yield from zip(np.split(inputs, count), np.split(targets, count), strict=True)
 
 
-def _softmax_gradient(logits: Frames, targets: Ints) -> Frames:
+def _softmax_gradient(logits: Frames, targets: NDArray[Any]) -> Frames:
     # The floor keeps subnormal numbers, which are slow, out of the products that follow.
     errors: Frames = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -25))
     errors /= errors.sum(axis=1, keepdims=True)
-    errors[np.arange(len(targets)), targets] -= 1
+    if targets.ndim == 2:
+        errors -= targets
+    else:
+        errors[np.arange(len(targets)), targets] -= 1
     return errors
 
 

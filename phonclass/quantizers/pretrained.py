@@ -28,5 +28,9 @@ class PretrainedQuantizer(SpectralQuantizer):
         return replace(self, front=replace(self.front, device=device, location=encoder, loaded=[]))
 
     @classmethod
+    def steps_to_spoil(cls, steps: int) -> int:
+        return min(steps, 60_000)  # Each has to be encoded.
+
+    @classmethod
     def front_end(cls, settings: Settings, audio: TrainingAudio) -> EncoderFrontEnd:
         return with_encoder(super().front_end(settings, audio), settings, audio)

@@ -16,7 +16,6 @@ from phonclass.quantizers.base import (
     FrontEnd,
     LabelledFrames,
     Quantizer,
-    Stage,
     Stream,
     TrainingAudio,
     check_band,
@@ -24,6 +23,7 @@ from phonclass.quantizers.base import (
 from phonclass.quantizers.codebook import Codebook
 from phonclass.quantizers.mel import MelFrontEnd
 from phonclass.quantizers.network import Network
+from phonclass.quantizers.rehearsal import Rehearsal
 from phonclass.settings import Settings
 from phonclass.timing import Floats, Grid, Ints, Samples, Steps
 
@@ -48,6 +48,8 @@ class SpectralQuantizer(Quantizer):
     front: MelFrontEnd
     network: Network
     codebook: Codebook
+    #: None in a model that cannot be updated.
+    rehearsal: Rehearsal | None
 
     def __post_init__(self) -> None:
         if (self.network.extra_columns, self.network.layers[-1].shape[1]) != (
@@ -87,7 +89,17 @@ class SpectralQuantizer(Quantizer):
     def front_end(cls, settings: Settings, audio: TrainingAudio) -> MelFrontEnd:
         steps_ahead(settings.lookahead)  # A bad one is refused before the audio is read.
         band = min(mel.HIGHEST, 0.475 * median_low(audio.rates))
-        return MelFrontEnd(band, mel.mel_filters(band))
+        return MelFrontEnd.up_to(band)
+
+    @classmethod
+    def most_symbols(cls, settings: Settings, phones: int, seconds: float) -> int:
+        from phonclass.quantizers.learning import recipe_for
+
+        return recipe_for(int(seconds / mel.GRID.step) + 1, phones, False).symbols
+
+    @classmethod
+    def steps_to_spoil(cls, steps: int) -> int:
+        return min(70_000 + steps, 500_000)
 
     @classmethod
     def fit(
@@ -102,29 +114,33 @@ class SpectralQuantizer(Quantizer):
 
         assert isinstance(front, MelFrontEnd)
         ahead = steps_ahead(settings.lookahead)
-        network, codebook, emissions = learn(front, data, ahead, settings.seed, effort, on_progress)
-        return cls(front, network, codebook), emissions
+        learned = learn(front, data, ahead, settings.seed, effort, on_progress)
+        return cls(front, *learned[:3]), learned.emissions
 
-    def _stage(self) -> Stage:
-        return _SymbolStage(self)
+    def _stream(self, rate: float) -> Stream:
+        return self.front.stream(rate, _SymbolStage(self))
 
     def quantize_with_frames(
         self, blocks: Iterable[ArrayLike], rate: float
     ) -> tuple[Steps, NDArray[np.float16]]:
         """It also gives the mel frames that the symbols came from."""
         kept: list[NDArray[np.float16]] = []
-        stream = Stream(_SymbolStage(self, kept), rate, self.rate)
+        stream = self.front.stream(rate, _SymbolStage(self, kept))
         check_band([rate], self.band)
         return Steps(stream.whole(blocks), self.grid, stream.seconds), np.concatenate(kept)
 
     def to_arrays(self) -> tuple[dict[str, Any], Arrays]:
         settings, arrays = self.front.to_arrays()
-        return settings, {**arrays, **self.network.to_arrays(), **self.codebook.to_arrays()}
+        for part in (self.network, self.codebook, self.rehearsal):
+            arrays = {**arrays, **(part.to_arrays() if part else {})}
+        return settings, arrays
 
     @classmethod
     def from_arrays(cls, settings: Mapping[str, Any], arrays: Arrays) -> Self:
         front = cls.front_type.from_arrays(settings, arrays)
-        return cls(front, Network.from_arrays(arrays), Codebook.from_arrays(arrays))
+        network = Network.from_arrays(arrays)
+        rehearsal = Rehearsal.from_arrays(arrays, network.layers[0].shape[1])
+        return cls(front, network, Codebook.from_arrays(arrays), rehearsal)
 
 
 class _SymbolStage:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from phonclass.errors import MAX_SYMBOLS, PhonclassError
-from phonclass.quantizers.base import Quantizer, Stage, TrainingAudio
+from phonclass.quantizers.base import Quantizer, Stream, TrainingAudio
 from phonclass.quantizers.samples import checked_rate
 from phonclass.settings import Settings
 from phonclass.timing import Grid, Ints, Samples
@@ -57,8 +57,8 @@ class WaveformQuantizer(Quantizer):
         given = {name: getattr(settings, name) for name in ("sample_rate", "subsample", "levels")}
         return cls(**{name: value for name, value in given.items() if value is not None})
 
-    def _stage(self) -> Stage:
-        return _Levels(self)
+    def _stream(self, rate: float) -> Stream:
+        return Stream(_Levels(self), rate, self.rate)
 
 
 class _Levels:

@@ -1,31 +1,18 @@
-"""Rank a corpus's labels by how likely each is wrong."""
+"""Rank a corpus's labels and boundaries by how likely each is wrong."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from phonclass.io.corpus.loading import Corpus, Paths
 from phonclass.io.corpus.result_files import format_result
 from phonclass.io.labels.formats import has_tiers, to_tier
 from phonclass.io.output.journal import Journal
+from phonclass.review.suspects import Suspect
 from phonclass.runtime.threads import Progress, no_progress
 from phonclass.settings import Settings
 from phonclass.timing import Interval
-from phonclass.training.dataset import Unit
-
-#: A short training finds the same slips, and has less time to learn them by heart.
-_EFFORT = 0.15
-
-
-class Suspect(NamedTuple):
-    file: Path
-    start: float
-    end: float
-    reference: str  #: the label that the corpus has
-    label: str  #: the likeliest phone
-    posterior: float
-    reference_posterior: float
 
 
 def audit(
@@ -37,10 +24,9 @@ def audit(
     progress: Progress = no_progress,
     **options: Any,
 ) -> list[Suspect]:
-    """Every labelled interval, the least believable first. `options` are those of `train`.
+    """Every labelled interval, the most doubtful first. `options` are those of `train`.
 
-    Each is judged by a model that never saw it. A label that occurs nowhere else has posterior 0,
-    which is how a typing slip comes out on top.
+    Each is judged by models that never saw it. The doubt ends where `reason` is empty.
     """
     from phonclass.training.trainer import open_corpus
 
@@ -50,39 +36,44 @@ def audit(
 def audit_corpus(
     corpus: Corpus, settings: Settings, folds: int, jobs: int | None, progress: Progress
 ) -> list[Suspect]:
-    from phonclass.evaluation.cross_validation import held_out_pieces
+    from phonclass.review.opinions import gather_opinions
+    from phonclass.review.ranking import ranked
     from phonclass.training.preparation import prepare
 
-    prepared = prepare(corpus, settings, jobs, progress)
-    # Not by speaker: a model that knows the voice is the better judge of its labels.
-    unit: Unit = "file" if len(prepared.recordings) >= 2 * folds else "stretch"
-    suspects = []
-    for decoder, steps, intervals, number in held_out_pieces(
-        prepared, folds, unit, jobs, progress, _EFFORT, intervals_only=True
-    ):
-        answers, path = (
-            decoder.classify(steps, intervals),
-            prepared.recordings[number].recording.path,
-        )
-        own = answers.reference_posteriors.tolist()
-        suspects += [Suspect(path, *answer, p) for answer, p in zip(answers, own, strict=True)]
-    return sorted(suspects, key=lambda each: (each.reference_posterior, -each.posterior))
+    # The recordings are judged as they are, so there is no need to learn other noise.
+    prepared = prepare(corpus, settings, jobs, progress, spoil=False)
+    counts, opinions = gather_opinions(prepared, folds, jobs, progress)
+    return ranked(counts, opinions, prepared.recordings, corpus.options)
 
 
 def write_suspects(
     corpus: Corpus, suspects: Sequence[Suspect], folder: Path, format: str, overwrite: bool
 ) -> None:
     """For each recording that has any, a file of its own labels and a tier of suspects."""
-    marks, journal = defaultdict(list), Journal(folder, overwrite)
+    marks: dict[Path, dict[str, list[Interval]]] = defaultdict(lambda: defaultdict(list))
     for each in suspects:
-        text = f"{each.reference} → {each.label}? {each.posterior:.2f}"
-        marks[each.file].append(Interval(each.start, each.end, text))
+        marks[each.file][each.tier].append(Interval(each.start, each.end, _mark(each)))
+    journal = Journal(folder, overwrite)
     for recording, labels in corpus.items:
-        if found := marks.get(recording.path):
-            own = [] if has_tiers(labels.origin.file) else [to_tier(labels.intervals, "phones")]
-            path, tiers = recording.output_path(folder, format), [*own, to_tier(found, "suspects")]
+        if found := marks.pop(recording.path, None):
+            tiers = [] if has_tiers(labels.origin.file) else [to_tier(labels.intervals, "phones")]
+            tiers += [
+                to_tier(own, f"suspects in {name}" if len(found) > 1 else "suspects")
+                for name, own in found.items()
+            ]
+            path = recording.output_path(folder, format)
             text = format_result(
                 format, recording, tiers, labels.duration, keep_tiers=True, folder=path.parent
             )
             journal.write(path, text)
     journal.report()
+
+
+def _mark(each: Suspect) -> str:
+    if each.reason == "boundary":
+        edge = "start" if each.suggested_start is not None else "end"
+        time = each.suggested_start if edge == "start" else each.suggested_end
+        return f"{each.reference}: {edge} {1000 * ((time or 0) - getattr(each, edge)):+.0f} ms?"
+    if each.reason == "spelling":
+        return f"{each.reference} → {each.label}? spelling"
+    return f"{each.reference} → {each.label}? {each.posterior:.2f}"

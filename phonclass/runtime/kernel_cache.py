@@ -15,7 +15,7 @@ def _source_digest() -> str:
     """Of every module that has or feeds a kernel. numba looks only at the kernel's own file."""
     digest = hashlib.sha256()
     package = Path(__file__).parents[1]
-    for folder in ("hmm", "quantizers", "runtime"):
+    for folder in ("hmm", "model", "quantizers", "runtime"):
         for path in sorted((package / folder).rglob("*.py")):
             source = path.read_bytes()
             if any(name in source for name in (b"runtime.compiling", b"runtime.lanes", b"numba")):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,9 +18,9 @@ from phonclass.runtime.threads import no_progress, parallel_map
 from phonclass.timing import BACKGROUND, Floats, Steps
 from phonclass.training.adaptation import Speech, adapt
 from phonclass.training.dataset import Dataset, Piece
+from phonclass.training.held_out import Fold
 from phonclass.training.pauses import are_strings
 from phonclass.training.phone_set import PhoneSet
-from phonclass.training.tuning import Fold
 
 #: So many steps are enough to learn from, and so many boundaries to compare on.
 _MOST_STEPS, _MOST_BOUNDARIES = 60_000, 3000
@@ -42,22 +43,11 @@ def fit_aligner(
     calibration: Calibration,
 ) -> Aligner | None:
     """None where the labels are not strings of phones, or the bank does better alone."""
-    pieces, phones = dataset.pieces, decoder.bank.phones
-    spoken = [[x for x in piece.intervals if x.label != BACKGROUND] for piece in pieces]
-    if not are_strings(spoken):
+    if (phone_set := phone_set_of(dataset, decoder.bank.phones, decoder.pause)) is None:
         return None
-    strings = ([each.label for each in own] for own in spoken)
-    phone_set = PhoneSet.of(strings, phones, decoder.pause, rivals=False)
-    steps = sum(piece.rows.stop - piece.rows.start for piece in pieces)
-
-    def fitted(some: Sequence[Piece]) -> Aligner:
-        speech = [
-            Speech(_stretch(dataset, x), x.speaker, x.recording, intervals=x.intervals)
-            for x in some[:: 1 + steps // _MOST_STEPS]
-        ]
-        return replace(adapt(phone_set, speech, no_progress), speakers={}, sounds=None)
-
-    aligner, cases = fitted(pieces), []
+    steps = sum(piece.rows.stop - piece.rows.start for piece in dataset.pieces)
+    fitted = partial(fit_gaussians, dataset, phone_set)
+    aligner, cases = fitted(dataset.pieces), []
     for fold, part in held_out:
         judged = fitted(dataset.without(part)) if steps < _FEW_STEPS else aligner
         bank = replace(fold.decoder, calibration=calibration)
@@ -68,7 +58,32 @@ def fit_aligner(
     cases = cases[:: 1 + sum(len(piece.intervals) for *_, piece in cases) // _MOST_BOUNDARIES]
     errors = parallel_map(lambda case: _errors(dataset, *case), cases)
     weight, searches = _best_way(np.concatenate([np.zeros((0, len(_WAYS))), *errors]))
-    return replace(aligner, weight=weight, searches=searches) if weight else None
+    return replace(aligner, speakers={}, weight=weight, searches=searches) if weight else None
+
+
+def phone_set_of(dataset: Dataset, phones: Sequence[str], pause: str | None) -> PhoneSet | None:
+    """None where the labels are not strings of phones."""
+    spoken = [[x for x in piece.intervals if x.label != BACKGROUND] for piece in dataset.pieces]
+    strings = ([each.label for each in own] for own in spoken)
+    return PhoneSet.of(strings, phones, pause, rivals=False) if are_strings(spoken) else None
+
+
+def fit_gaussians(dataset: Dataset, phone_set: PhoneSet, pieces: Sequence[Piece]) -> Aligner:
+    steps = sum(piece.rows.stop - piece.rows.start for piece in pieces)
+    speech = [
+        Speech(_stretch(dataset, x), x.speaker, x.recording, intervals=x.intervals)
+        for x in pieces[:: 1 + steps // _MOST_STEPS]
+    ]
+    return replace(adapt(phone_set, speech, no_progress), sounds=None)
+
+
+def hear_piece(dataset: Dataset, aligner: Aligner, piece: Piece, steps: Steps) -> HeardCepstra:
+    """The part of it that `steps` cover."""
+    cepstra, grid, duration = _stretch(dataset, piece)
+    first = round((steps.grid.first - grid.first) / grid.step)
+    voice = aligner.speakers.get(piece.speaker, aligner.voice).adapted([cepstra])
+    whole = HeardCepstra(aligner, cepstra, voice, grid, duration)
+    return whole.part(first, first + len(steps.symbols))
 
 
 def _stretch(dataset: Dataset, piece: Piece) -> Stretch:
@@ -84,10 +99,7 @@ def _errors(
     labels = [each.label for each in spoken]
     with suppress(PhonclassError, IndexError):  # Its fold lacks a phone, or it has none.
         path, places = decoder.force(steps, labels)
-        cepstra, grid, duration = _stretch(dataset, piece)
-        first = round((steps.grid.first - grid.first) / grid.step)
-        whole = HeardCepstra(aligner, cepstra, aligner.voice.adapted([cepstra]), grid, duration)
-        heard = whole.part(first, first + len(steps.symbols))
+        heard = hear_piece(dataset, replace(aligner, speakers={}), piece, steps)
         own_path, own_places = force_phones(heard, np.array([*map(aligner.phones.index, labels)]))
         alone = heard.edges(own_path)[np.append(own_places, own_places[-1] + 1)]
         numbers = np.array([*map(aligner.phones.index, decoder.bank.phones)])
@@ -96,7 +108,7 @@ def _errors(
         refined, banks = heard.edges(renumbered)[at], decoder.edges(steps, path)[at]
         found = [alone if own else weight * refined + (1 - weight) * banks for weight, own in _WAYS]
         times = np.array([*(each.start for each in spoken), spoken[-1].end])
-        return np.array(found - (times - steps.grid.edge(0)) / grid.step).T
+        return np.array(found - (times - steps.grid.edge(0)) / steps.grid.step).T
     return np.zeros((0, len(_WAYS)))
 
 

@@ -1,14 +1,14 @@
 """Labels over a store of frames, cut into pieces that can be held out."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise, starmap
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from phonclass.timing import BACKGROUND, GAP_MARGIN, Grid, Interval, Ints, runs
-from phonclass.training.frames import FrameStore
+from phonclass.training.frames import FrameStore, StoredRecording
 
 Unit = Literal["speaker", "file", "stretch"]
 
@@ -26,10 +26,22 @@ class Piece(NamedTuple):
     spans: Ints  #: of the intervals, from the piece's first step
     recording: int
     speaker: str
+    #: The same speech in noise or in a room, or its first part.
+    copies: Sequence["Piece"] = ()
 
     @property
     def place(self) -> tuple[int, float]:
         return self.recording, self.intervals[0].start
+
+    def head(self, steps: int) -> "Piece":
+        """No more than its first so many steps."""
+        count = int((self.spans[:, 0] < steps).sum())
+        *others, last = self.intervals[:count]
+        return self._replace(
+            rows=slice(self.rows.start, min(self.rows.stop, self.rows.start + steps)),
+            intervals=[*others, last._replace(end=min(last.end, self.grid.edge(steps)))],
+            spans=self.spans[:count].clip(max=steps),
+        )
 
     def to_score(self) -> "Piece":
         """Without the margin of a long gap at either end, which may hold speech."""
@@ -48,15 +60,25 @@ class Dataset:
     pieces: list[Piece]
     #: The label that stands for silence, if any does.
     pause: str | None
+    #: The rows of stretches of noise, hum and music.
+    not_speech: list[slice] = field(default_factory=list)
 
     @classmethod
     def of(
-        cls, frames: FrameStore, labels: Sequence[Sequence[Interval]], pause: str | None
+        cls,
+        frames: FrameStore,
+        recordings: Sequence[StoredRecording],
+        labels: Sequence[Sequence[Interval]],
+        pause: str | None,
     ) -> "Dataset":
         """`labels` has each recording's intervals in order of time, with the background's."""
         spoken = sum(each.label != BACKGROUND for intervals in labels for each in intervals)
         size = int(np.clip(spoken / _LEAST_PIECES, 10, _PIECE_INTERVALS))
-        pieces = [x for number, own in enumerate(labels) for x in _cut(frames, number, own, size)]
+        pieces = [
+            x
+            for number, own in enumerate(labels)
+            for x in _cut(recordings[number], number, own, size)
+        ]
         return cls(frames, pieces, pause)
 
     def folds(
@@ -105,10 +127,11 @@ def _only_label(pieces: Sequence[Piece]) -> str | None:
 
 
 def _cut(
-    frames: FrameStore, number: int, intervals: Sequence[Interval], size: int
+    recording: StoredRecording, number: int, intervals: Sequence[Interval], size: int
 ) -> Iterable[Piece]:
-    (rows, grid, speaker), start = frames.recordings[number], frames.starts[number]
-    spans = grid.spans(intervals, len(rows))
+    rows, grid, speaker = recording
+    steps = rows.stop - rows.start
+    spans = grid.spans(intervals, steps)
     parts: list[tuple[int, int]] = []
     for run in runs(intervals, _LONGEST_HOLE):
         total = run.stop - run.start
@@ -116,8 +139,8 @@ def _cut(
         parts += pairwise(run.start + part * total // count for part in range(count + 1))
     for own in starmap(slice, parts):
         # A margin gives the outer intervals their context.
-        first, end = max(int(spans[own].min()) - 40, 0), min(int(spans[own].max()) + 40, len(rows))
-        stored = slice(start + first, start + end)
+        first, end = max(int(spans[own].min()) - 40, 0), min(int(spans[own].max()) + 40, steps)
+        stored = slice(rows.start + first, rows.start + end)
         yield Piece(
             stored, grid.from_step(first), intervals[own], spans[own] - first, number, speaker
         )

@@ -1,6 +1,6 @@
 """Fit a quantizer and a bank to some pieces of a dataset, and run others through them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress, pairwise
 from typing import NamedTuple
@@ -13,14 +13,16 @@ from phonclass.hmm.training import HMMSettings, fit_bank
 from phonclass.model.calibration import Calibration, touching
 from phonclass.model.decoder import Decoder
 from phonclass.quantizers.augmentation import PARTS
-from phonclass.quantizers.base import LabelledFrames, Quantizer
-from phonclass.timing import Floats, Ints, Steps
+from phonclass.quantizers.base import CLEAN, NOT_SPEECH, SPOILED, LabelledFrames, Quantizer
+from phonclass.timing import BACKGROUND, Floats, Ints, Steps
 from phonclass.training.dataset import Dataset, Piece
 from phonclass.training.preparation import Prepared
 
 #: The network's own idea of each state's emissions counts as this many times the phone's steps.
 #: Counts alone are too sparse, and come from the very frames that the network has learned.
 _TRUST_IN_NETWORK = 20
+#: Where a corpus has no pause, up to a tenth as many stretches of other sound stand in, so long.
+_PAUSE_STEPS = 50
 _LEARNED_CALIBRATION = Calibration(weighted=True, segment=SegmentWeights(2.5, 1.5, 2.5, 0.4))
 
 
@@ -37,18 +39,46 @@ def hmm_settings(prepared: Prepared) -> HMMSettings:
     return HMMSettings(topology, **{name: getattr(settings, name) for name in same})
 
 
+#: Takes the pieces, the share of the usual effort, and what gets shares of the work as done.
+Fitter = Callable[[Prepared, Sequence[Piece], float, Callable[[float], None]], Fitted]
+
+
 def fit(
     prepared: Prepared, pieces: Sequence[Piece], effort: float, on_progress: Callable[[float], None]
 ) -> Fitted:
-    """`on_progress` gets shares of the work as they are done."""
     settings, kind, front, dataset, _ = prepared
-    phones = sorted({each.label for piece in pieces for each in piece.intervals})
-    pause = dataset.pause if dataset.pause in phones else None
-    data, bank_share = _labelled(dataset, pieces, phones, pause), 0.05 if kind.learned else 1.0
+    labelled = {each.label for piece in pieces for each in piece.intervals}
+    pause = dataset.pause if dataset.pause in labelled else None
+    if pause is None and dataset.not_speech:
+        pause = BACKGROUND
+    phones = sorted(labelled if pause is None else labelled | {pause})
+    data, bank_share = labelled_frames(dataset, pieces, phones, pause), 0.05 if kind.learned else 1
     quantizer, emissions = kind.fit(
         front, data, settings, effort, lambda done: on_progress((1 - bank_share) * done)
     )
+    parts = None if emissions is None else by_phone(phones, emissions)
+    return fit_decoder(
+        prepared, pieces, quantizer, parts, pause, lambda done: on_progress(bank_share * done)
+    )
 
+
+def by_phone(phones: Sequence[str], emissions: Floats) -> dict[str, Floats]:
+    """Each phone's (parts, symbols)."""
+    return dict(zip(phones, emissions.reshape(len(phones), PARTS, -1), strict=True))
+
+
+def fit_decoder(
+    prepared: Prepared,
+    pieces: Sequence[Piece],
+    quantizer: Quantizer,
+    emissions: Mapping[str, Floats] | None,
+    pause: str | None,
+    on_progress: Callable[[float], None],
+) -> Fitted:
+    """For the phones of the pieces, and the pause."""
+    settings, kind, _, dataset, _ = prepared
+    labelled = {each.label for piece in pieces for each in piece.intervals}
+    phones = sorted(labelled if pause is None else labelled | {pause})
     sequences: dict[str, list[Ints]] = {phone: [] for phone in phones}
     neighbours: list[tuple[str, str]] = []
     for piece in pieces:
@@ -58,16 +88,21 @@ def fit(
             sequences[label].append(symbols[start:end])
         neighbours += compress(pairwise(labels), touching(piece.intervals)[1:])
         on_progress(0)
+    if pause is not None and pause not in labelled:
+        tokens = sum(map(len, sequences.values()))
+        some = dataset.not_speech[:: -(-10 * len(dataset.not_speech) // tokens)]
+        sequences[pause] = [
+            quantizer.symbols(dataset.frames.rows[rows])[:_PAUSE_STEPS] for rows in some
+        ]
     states = {phone: settings.states_of(phone, kind.default_states) for phone in phones}
     smoothing = None
     if emissions is not None:
-        by_part = emissions.reshape(len(phones), PARTS, -1)
         smoothing = {
             phone: _TRUST_IN_NETWORK
             * (sum(map(len, sequences[phone])) + 10)
-            * _parts_of_states(states[phone])
-            @ parts
-            for phone, parts in zip(phones, by_part, strict=True)
+            * parts_of_states(states[phone])
+            @ emissions[phone]
+            for phone in phones
         }
     bank, convergence = fit_bank(
         sequences,
@@ -76,7 +111,7 @@ def fit(
         hmm_settings(prepared),
         neighbours=neighbours,
         emission_smoothing=smoothing,
-        on_phone=lambda: on_progress(bank_share / len(phones)),
+        on_phone=lambda: on_progress(1 / len(phones)),
     )
     if emissions is not None:  # Most of the model file, and no better than the network's floats.
         hmms = (x._replace(emission=x.emission.astype(np.float32).astype(float)) for x in bank.hmms)
@@ -92,21 +127,28 @@ def steps_of(dataset: Dataset, piece: Piece, quantizer: Quantizer) -> Steps:
     return whole.part(int(piece.spans.min()), int(piece.spans.max()))
 
 
-def _labelled(
+def labelled_frames(
     dataset: Dataset, pieces: Sequence[Piece], phones: list[str], pause: str | None
 ) -> LabelledFrames:
     numbers = {phone: number for number, phone in enumerate(phones)}
-    limits = [(piece.rows.start, piece.rows.stop) for piece in pieces]
-    return LabelledFrames(
-        dataset.frames.rows,
-        np.concatenate([piece.spans + piece.rows.start for piece in pieces]),
-        np.repeat(limits, [len(piece.spans) for piece in pieces], axis=0),
-        np.array([numbers[each.label] for piece in pieces for each in piece.intervals]),
-        None if pause is None else numbers[pause],
-    )
+    copies = [copy for piece in pieces for copy in piece.copies]
+    spans, limits, labels, sources = [], [], [], []
+    for source, own in ((CLEAN, pieces), (SPOILED, copies)):
+        for rows, _, intervals, steps, *_ in own:
+            spans.append(steps + rows.start)
+            limits += [(rows.start, rows.stop)] * len(intervals)
+            labels += [numbers[each.label] for each in intervals]
+            sources += [source] * len(intervals)
+    for rows in dataset.not_speech:
+        spans.append(np.array([[rows.start, rows.stop]]))
+        limits.append((rows.start, rows.stop))
+        labels.append(numbers[str(pause)])
+        sources.append(NOT_SPEECH)
+    columns = np.concatenate(spans), np.array(limits), np.array(labels), np.array(sources)
+    return LabelledFrames(dataset.frames.rows, *columns, None if pause is None else numbers[pause])
 
 
-def _parts_of_states(states: int) -> Floats:
+def parts_of_states(states: int) -> Floats:
     """(states, parts) how much of the onset, the middle and the end each state stands for."""
     if states >= PARTS:
         return np.eye(PARTS)[[0, *[1] * (states - 2), 2]]

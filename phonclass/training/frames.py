@@ -1,6 +1,7 @@
-"""Every recording's frames or symbols, computed once. The labels are kept apart, in `Dataset`."""
+"""Frames, symbols or samples, computed once. The labels are kept apart, in `Dataset`."""
 
 import tempfile
+import weakref
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -11,8 +12,8 @@ from phonclass.errors import PhonclassError
 from phonclass.timing import Grid
 
 
-class RecordingFrames(NamedTuple):
-    rows: NDArray[Any]  #: a frame or a symbol for each step
+class StoredRecording(NamedTuple):
+    rows: slice  #: of the store's: a frame or a symbol for each step
     grid: Grid
     speaker: str
 
@@ -20,22 +21,25 @@ class RecordingFrames(NamedTuple):
 class FrameStore:
     """In a temporary file, so that a large corpus need not fit in memory."""
 
-    def __init__(self, recordings: Iterable[RecordingFrames]) -> None:
-        #: Where each recording's rows start, and then where the last one's end.
-        self.starts, facts = [0], []
+    def __init__(self) -> None:
+        self.rows: NDArray[Any] = np.zeros(0)
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def extend(self, arrays: Iterable[NDArray[Any]]) -> list[slice]:
+        """Add the rows of each array, and give where they are."""
+        places, end = [], len(self.rows)
         try:
-            with tempfile.TemporaryFile() as file:
-                for rows, grid, speaker in recordings:
-                    file.write(np.ascontiguousarray(rows).data)
-                    self.starts.append(self.starts[-1] + len(rows))
-                    facts.append((grid, speaker))
-                file.flush()
-                shape = self.starts[-1], *rows.shape[1:]
-                self.rows = np.asarray(np.memmap(file, rows.dtype, "r+", shape=shape))
+            for rows in arrays:
+                self._file.write(np.ascontiguousarray(rows).data)
+                places.append(slice(end, end := end + len(rows)))
+            if places:
+                self._file.flush()
+                shape = end, *rows.shape[1:]
+                self.rows = np.asarray(np.memmap(self._file, rows.dtype, "r+", shape=shape))
         except OSError as error:
             raise PhonclassError(
                 f"The frames do not fit in {tempfile.gettempdir()} ({error.strerror or error}). "
                 "Free some space, or set TMPDIR to another folder."
             ) from None
-        views = np.split(self.rows, self.starts[1:-1])
-        self.recordings = [RecordingFrames(x, *own) for x, own in zip(views, facts, strict=True)]
+        return places

@@ -45,6 +45,12 @@ def test_a_cluster_gives_the_local_results_through_losses(run, spawn, until, con
     assert remote.stdout == run(line, 1).stdout
     assert "c/b.flac" in remote.stderr
 
+    Path("words.dict").write_text("one w ah n\n")
+    for model in ("builtin", "live.model"):
+        line = f"align {model} train --text one --dictionary words.dict"
+        local = run(f"{line} --jobs 1").stdout
+        assert run(f"{line} --cluster {address}").stdout == run(f"{line} --jobs 2").stdout == local
+
     for number in range(30):
         shutil.copytree("train", f"many/{number}")
     line = "segment live.model many --format textgrid --keep-tiers"

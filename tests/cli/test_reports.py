@@ -42,7 +42,8 @@ def slip():
 
 def test_audit_table_and_page(run, rows, slip):
     first, *others = rows(f"{AUDIT} --top 3")
-    assert ",".join(first) == "file,start,end,reference,label,posterior,reference_posterior"
+    assert ",".join(first).startswith("file,start,end,reference,label,posterior,reference_post")
+    assert (first["reason"], first["word"], first["tier"]) == ("label", "one", "phones")
     assert (Path(first["file"]).as_posix(), first["label"], len(others)) == (
         "train/vm-options_1.flac",
         "ah",

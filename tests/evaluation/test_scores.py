@@ -100,14 +100,3 @@ def test_cross_validation_keeps_a_speaker_out_of_their_own_training(tmp_path):
     assert by_file.accuracy > 0.8
     with pytest.raises(PhonclassError, match="one speaker"):
         phonclass.cross_validate(tmp_path / "a", 2, by="speaker")
-
-
-def test_audit_puts_changed_and_mistyped_labels_first(tmp_path):
-    corpus = shutil.copytree(CORPORA / "one", tmp_path / "one")
-    first, second, *_ = sorted(corpus.glob("train/*.TextGrid"))
-    first.write_text(first.read_text().replace('"ah"', '"n"'))
-    second.write_text(second.read_text().replace('"w"', '"W"'))
-    suspects = phonclass.audit(corpus)
-    assert len(suspects) == 66
-    found = [(each.file.stem, each.reference, each.label) for each in suspects[:2]]
-    assert found == [(second.stem, "W", "w"), (first.stem, "n", "ah")]

@@ -70,6 +70,15 @@ def test_a_model_of_format_2_still_aligns_with_its_gaussians():
     assert model.aligner.weight == 1
 
 
+def test_a_model_of_format_3_still_gives_its_answers():
+    model, audio = phonclass.load(FIXTURES / "spectral-3.model"), read_audio(CLIP)
+    expected = json.loads((FIXTURES / "spectral-3.json").read_text())
+    labels = phonclass.read_labels(CLIP.with_suffix(".TextGrid"))
+    assert np.mean(model.quantize(*audio).symbols == expected["symbols"]) > 0.95
+    assert_allclose(model.classify(*audio, labels).posteriors, expected["posteriors"], atol=0.01)
+    assert_allclose([x.posterior for x in model.segment(*audio)], expected["segments"], atol=0.02)
+
+
 def test_upgrade_steps_run_from_the_files_version_before_it_is_checked(tmp_path, monkeypatch):
     contents = members(FIXTURES / "waveform-1.model")
     header = json.loads(contents["model.json"])
@@ -124,11 +133,11 @@ def places(value):
             yield from places(value[key])
 
 
-@pytest.mark.parametrize("name", ["waveform", "spectral"])
-@settings(derandomize=True, max_examples=250, deadline=None)
+@pytest.mark.parametrize("name", ["waveform-1", "spectral-1", "spectral-3"])
+@settings(derandomize=True, max_examples=170, deadline=None)
 @given(data=st.data())
 def test_a_mutated_model_works_or_is_refused(name, data, tmp_path_factory):
-    source, path = FIXTURES / f"{name}-1.model", tmp_path_factory.getbasetemp() / "mutated.model"
+    source, path = FIXTURES / f"{name}.model", tmp_path_factory.getbasetemp() / "mutated.model"
     contents, kind = members(source), data.draw(st.sampled_from(["bytes", "json", "json", "array"]))
     if kind == "json":
         header = json.loads(contents["model.json"])

@@ -12,9 +12,10 @@ from phonclass import PhonclassError, read_audio, read_labels
 from phonclass.quantizers.encoder_frames import Windowed
 from phonclass.quantizers.encoders import weights
 from phonclass.runtime.threads import limit_jobs
-from phonclass.settings import DEFAULT_ENCODER
 from tests.conftest import CORPORA, PROMPT, needs_encoder
 
+ENCODER = "openai/whisper-base"
+ONE = CORPORA / "one" / "test" / "digits-1_1.flac"
 pytestmark = pytest.mark.filterwarnings("ignore::phonclass.PhonclassWarning")
 
 
@@ -47,7 +48,9 @@ def test_windows_leave_no_seam_and_drop_their_edges(seconds, jobs):
 @pytest.fixture(scope="module")
 def real(tmp_path_factory):
     path = tmp_path_factory.mktemp("pretrained") / "real.model"
-    phonclass.train(CORPORA / "prompts" / "train", quantizer="pretrained").save(path)
+    phonclass.train(CORPORA / "prompts" / "train", quantizer="pretrained", encoder=ENCODER).save(
+        path
+    )
     return path
 
 
@@ -56,8 +59,8 @@ def test_beats_the_spectral_quantizer_offline(real, prompts_model, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     model, test = phonclass.load(real), CORPORA / "prompts" / "test"
     name, revision, _ = model.quantizer.front.identity
-    assert (name, len(revision)) == (DEFAULT_ENCODER, 40)
-    assert 2 < model.quantizer.front.encoder().depth < 11
+    assert (name, len(revision)) == (ENCODER, 40)
+    assert model.quantizer.front.encoder().depth == max(model.quantizer.front.layers) > 2
     ours, spectral = (phonclass.evaluate(each, test) for each in (model, prompts_model))
     assert ours.accuracy > spectral.accuracy + 0.04
     assert ours.phone_error_rate < spectral.phone_error_rate - 0.04
@@ -101,6 +104,56 @@ def test_a_file_can_be_tracked_but_not_a_live_stream(real):
         model.stream(16_000)
 
 
+@needs_encoder
+def test_a_pretrained_model_can_be_updated(real):
+    model, test = phonclass.load(real), CORPORA / "prompts" / "test"
+    updated = phonclass.train(CORPORA / "one" / "train", start=model, label_map={"w": "ʋ"})
+    assert (
+        "ʋ" in updated.classify(*read_audio(ONE), read_labels(ONE.with_suffix(".TextGrid"))).labels
+    )
+    assert (
+        phonclass.evaluate(updated, test).accuracy > phonclass.evaluate(model, test).accuracy - 0.06
+    )
+
+
+@needs_encoder
+def test_whisper_equals_that_of_transformers(monkeypatch):
+    import torch
+    import transformers
+
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", bool, raising=False)
+    ours, samples = weights.open_encoder(ENCODER, "cpu", 4)[0], read_audio(PROMPT).samples
+    samples = np.resize(samples, 30 * 16_000)
+    # Its frames are centred 10 ms later, and its gain is its own.
+    extractor = transformers.WhisperFeatureExtractor.from_pretrained(ENCODER)
+    features = extractor(np.roll(samples, -160), sampling_rate=16_000, return_tensors="pt")
+    own, theirs = ours.features(samples)[:, 3:-3], features.input_features[0, :, 3:-3]
+    assert (own - own.mean() - theirs + theirs.mean()).abs().max() < 0.01
+    whole = transformers.WhisperModel.from_pretrained(ENCODER).encoder
+    with torch.inference_mode():
+        states = whole(features.input_features, output_hidden_states=True).hidden_states
+        found = ours.encode(features.input_features[0])
+    assert_allclose(found, torch.cat(states[1:5]), atol=0.01, rtol=1e-3)
+
+
+@needs_encoder
+@pytest.mark.parametrize("frame", [50, 777])
+def test_a_click_shows_in_the_steps_of_its_own_time(frame):
+    encoder = weights.open_encoder(ENCODER, "cpu", 1)[0]
+    quiet = 1e-3 * np.random.default_rng(0).standard_normal(20 * 16_000, np.float32)
+    clicked = quiet.copy()
+    clicked[320 * frame + 160] = 0.5
+
+    def rows(samples):
+        stage = Windowed(encoder, lambda some: encoder(some)[0], encoder.width)
+        return np.concatenate([stage.push(samples), stage.flush()])
+
+    change = (
+        np.linalg.norm(rows(clicked) - rows(quiet), axis=1)[2 * frame - 10 : 2 * frame + 12] ** 2
+    )
+    assert np.average(np.arange(-10, 12), weights=change) == pytest.approx(0.5, abs=0.7)
+
+
 def tiny_encoder(folder, family, seed=0, **more):
     import torch
     import transformers
@@ -134,14 +187,17 @@ def test_layers_equal_those_of_transformers(tmp_path, monkeypatch, family, norm,
 
 
 @needs_encoder
-def test_cross_validation_encodes_each_file_once(tmp_path, monkeypatch):
+def test_cross_validation_encodes_no_audio_twice(tmp_path, monkeypatch):
     tiny_encoder(tmp_path, "hubert")
     from phonclass.quantizers.encoders.wav2vec2 import Wav2Vec2
 
     calls, original = [], Wav2Vec2.__call__
-    monkeypatch.setattr(Wav2Vec2, "__call__", lambda *x: calls.append(1) or original(*x))
+    monkeypatch.setattr(
+        Wav2Vec2, "__call__", lambda *x: calls.append(x[1].tobytes()) or original(*x)
+    )
     phonclass.cross_validate(CORPORA / "one", 2, quantizer="pretrained", encoder=str(tmp_path))
-    assert len(calls) == 22
+    sounds = [each for each in calls if any(each)]
+    assert len(set(sounds)) == len(sounds) > 22
 
 
 @needs_encoder
@@ -179,10 +235,10 @@ def test_pickled_weights_other_models_and_absent_devices_are_refused(tmp_path):
     with pytest.raises(PhonclassError, match="no layer 4"):
         weights.open_encoder(str(tmp_path), "cpu", depth=4)
     (tmp_path / "config.json").write_text('{"model_type": "bert"}')
-    with pytest.raises(PhonclassError, match="not a wav2vec"):
+    with pytest.raises(PhonclassError, match="not a Whisper, wav2vec"):
         weights.open_encoder(str(tmp_path), "cpu")
     (tmp_path / "model.safetensors").rename(tmp_path / "pytorch_model.bin")
-    with pytest.raises(PhonclassError, match="safetensors"):
+    with pytest.raises(PhonclassError, match=r"safetensors(?s:.*)save_pretrained"):
         weights.open_encoder(str(tmp_path), "cpu")
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import librosa
 import numpy as np
 import pytest
@@ -11,15 +13,20 @@ from phonclass.quantizers.affine import Affine
 from phonclass.quantizers.codebook import POWER, Codebook
 from phonclass.quantizers.discriminant import Discriminant
 from phonclass.quantizers.network import perceptron
-from phonclass.quantizers.optimizer import Schedule, train_network
+from phonclass.quantizers.optimizer import Schedule, random_layers, train_network
 from phonclass.runtime.threads import limit_jobs
 from tests.conftest import PROMPT
 
 
 def frames_of(samples):
-    return np.concatenate(
-        list(mel.MelFrontEnd(7600, mel.mel_filters(7600)).stream(16_000).run([samples]))
-    )
+    """Before any filter or subtraction."""
+    front = replace(mel.MelFrontEnd.up_to(7600, cues=0), high_pass=np.zeros((0, 5)))
+    return np.concatenate(list(front.stream(16_000).run([samples])))
+
+
+def trained(examples, schedule, rng, on_update):
+    start = random_layers([examples.width, *schedule.hidden, examples.n_targets], rng)
+    return train_network(start, examples.draw, schedule, rng, on_update)
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (7, 33, 5), (25, 100, 70)])
@@ -88,7 +95,7 @@ def test_the_network_learns_known_posteriors_that_no_line_separates():
             return points, ((points.prod(axis=1) > 0) ^ (rng.random(count) < 0.2)).astype(int)
 
     rng = np.random.default_rng(0)
-    layers = train_network(Noisy(), Schedule((32, 32), 1500, 128, 1e-2, 0.01, 0.05), rng, float)
+    layers = trained(Noisy(), Schedule((32, 32), 1500, 128, 1e-2, 0.01, 0.05), rng, float)
     corners = np.float32([[1, 1], [-1, -1], [1, -1], [-1, 1]])
     assert_allclose(
         softmax(perceptron(layers)(corners), axis=1)[:, 1], [0.8, 0.8, 0.2, 0.2], atol=0.05
@@ -108,9 +115,7 @@ class Fixed:
 
 def test_the_first_update_goes_against_the_slope_of_the_cross_entropy():
     before, after = (
-        train_network(
-            Fixed(), Schedule((33, 20), 1, 256, rate, 0, 0), np.random.default_rng(0), float
-        )
+        trained(Fixed(), Schedule((33, 20), 1, 256, rate, 0, 0), np.random.default_rng(0), float)
         for rate in (0, 1e-3)
     )
 
@@ -134,12 +139,12 @@ def test_the_first_update_goes_against_the_slope_of_the_cross_entropy():
 
 @pytest.mark.parametrize("jobs", [2, 3, 9])
 def test_jobs_that_share_an_update_change_no_weight(jobs):
-    def trained(jobs):
+    def with_jobs(jobs):
         with limit_jobs(jobs):
             schedule = Schedule((64, 7), 40, 512, 1e-2, 0.1, 0.2)
-            return train_network(Fixed(), schedule, np.random.default_rng(0), float)
+            return trained(Fixed(), schedule, np.random.default_rng(0), float)
 
-    for alone, shared in zip(trained(1), trained(jobs), strict=True):
+    for alone, shared in zip(with_jobs(1), with_jobs(jobs), strict=True):
         assert_array_equal(alone, shared)
 
 
@@ -156,7 +161,7 @@ def test_the_discriminant_agrees_with_scikit_learn_and_folds_into_a_layer(monkey
     )
     layer, own = rng.standard_normal((4, 5), np.float32), rows[:, :1]
     assert_allclose(
-        perceptron((ours.absorbed_in(layer),))(np.hstack([own, rows])),
+        perceptron((ours.absorbed_in(layer, [1]),))(np.hstack([own, rows])),
         perceptron((layer,))(np.hstack([own, ours.project(rows)])),
         atol=1e-3,
     )

@@ -75,4 +75,4 @@ def test_where_only_vowels_are_labelled_the_background_is_all_the_rest(tmp_path)
         relabelled(tmp_path, lambda _, rows: [x for x in rows if x.label[:1] in "aeiou"])
     )
     seconds = sum(x.end - x.start for piece in found.pieces for x in piece.intervals)
-    assert found.pause == "" and seconds > 0.95 * len(found.frames.rows) / 100
+    assert found.pause == "" and seconds > 0.95 * found.pieces[-1].rows.stop / 100

@@ -229,9 +229,10 @@ def test_a_sharper_bank_is_known_by_its_power_and_gets_the_same_answers(prompts_
 
     plain, sharp = with_power(1), with_power(power)
     assert relative_sharpness(sharp, [plain, plain]) == pytest.approx(power, rel=0.05)
-    adjusted = decoder.calibration.for_sharper_bank(power)
+    usual = decoder.calibration._replace(vaguest=None)
+    adjusted = usual.for_sharper_bank(power)
     expected, found = (
         replace(prompts_model, decoder=Decoder(*parts, decoder.pause)).track(steps).posteriors
-        for parts in ((plain, decoder.calibration), (sharp, adjusted))
+        for parts in ((plain, usual), (sharp, adjusted))
     )
     assert_allclose(found, expected, atol=1e-9)

@@ -86,9 +86,7 @@ def ffmpeg_source(file: io.BufferedIOBase, name: str, stack: ExitStack) -> Sourc
         )
     try:
         # A playlist must not make FFmpeg open other files or addresses.
-        container = av.open(
-            file, "r", container_options={"protocol_whitelist": "none"}, metadata_errors="ignore"
-        )
+        container = av.open(file, "r", container_options={"protocol_whitelist": "none"})
         stack.enter_context(container)
         stream = container.streams.audio[0]
         frames = container.decode(stream)

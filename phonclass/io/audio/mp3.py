@@ -25,7 +25,7 @@ def praat_timing(path: StrPath) -> PraatTiming | None:
 
     try:
         with Path(path).open("rb") as file:
-            with av.open(file, "r", format="mp3", metadata_errors="ignore") as container:
+            with av.open(file, "r", format="mp3") as container:
                 stream = container.streams.audio[0]
                 places = [packet.pos or 0 for packet in container.demux(stream) if packet.size]
                 rate, size = stream.codec_context.sample_rate, stream.codec_context.frame_size

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from phonclass.errors import PhonclassError, warn
+from phonclass.errors import PhonclassError, collected_warnings, warn
 from phonclass.io.audio.reader import audio_info
 from phonclass.io.corpus.label_map import map_labels
 from phonclass.io.corpus.records import Annotation, CorpusOptions, Origin, Recording
@@ -104,6 +104,36 @@ def read_tier(recording: Recording, options: CorpusOptions) -> tuple[Tier, list[
     """The tier of phones, and all the recording's tiers."""
     tiers = recording_tiers(recording)
     return choose_tier(tiers, options.tier, str(recording.label_path), options.channel), tiers
+
+
+def read_annotations(
+    recording: Recording, options: CorpusOptions, heard: tuple[int, float] | None = None
+) -> list[tuple[Recording, Annotation]]:
+    """One, or one for each speaker where several have phones and no tier is named."""
+    try:
+        return [(recording, read_annotation(recording, options, heard))]
+    except PhonclassError:
+        if len(each := _for_each_speaker(recording, options)) < 2:
+            raise
+    return [(own, read_annotation(own, options, heard)) for own in each]
+
+
+def _for_each_speaker(recording: Recording, options: CorpusOptions) -> list[Recording]:
+    if options.tier is not None or recording.label_path is None:
+        return [recording]
+    try:
+        with collected_warnings():
+            tiers = recording_tiers(recording)
+    except PhonclassError:
+        return [recording]  # It is reported where the labels are read.
+    phones = [x for x in tiers if level_of(x.name) == "phones" and not (x.points or x.is_blank)]
+    names = dict.fromkeys(speaker_of(x) for x in phones if " - " in x.name or x.speaker)
+    if len(names) < 2:
+        return [recording]
+    return [
+        replace(recording, speaker=name, tiers=[x for x in tiers if speaker_of(x) == name])
+        for name in names
+    ]
 
 
 def _origin(path: Path, tier: Tier, tiers: list[Tier]) -> Origin:

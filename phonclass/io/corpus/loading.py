@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from phonclass.errors import PhonclassError, grouped_warnings, warn
-from phonclass.io import Annotation, CorpusOptions, Recording, clean_label, read_annotation
+from phonclass.io import Annotation, CorpusOptions, Recording, clean_label
+from phonclass.io.corpus.annotation import read_annotations
 from phonclass.io.corpus.discovery import Discovery, discover
 from phonclass.io.corpus.discovery import Paths as Paths
 from phonclass.io.corpus.sources import holds_phones, transcribed_only
@@ -94,17 +96,9 @@ def _read_corpus(
         )
     _warn_of_bare(bare)
     labelled = [each for each in recordings if each.labelled or each.fault]
-    read = skipping_bad(
-        lambda each: read_annotation(each, options),
-        labelled,
-        skip_bad,
-        "Checking labels",
-        progress,
-        map,
-    )
-    items = [
-        AnnotatedRecording(recording, labels) for recording, labels in read if labels.intervals
-    ]
+    annotated = partial(read_annotations, options=options)
+    read = skipping_bad(annotated, labelled, skip_bad, "Checking labels", progress, map)
+    items = [AnnotatedRecording(*item) for _, own in read for item in own if item[1].intervals]
     usable = holds_phones([labels for _, labels in items], options)
     if items and not (items := list(compress(items, usable))):
         raise PhonclassError(

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from phonclass.errors import MAX_PHONES, PhonclassError, collected_warnings, grouped, warn
-from phonclass.io.corpus.annotation import check_labels, read_annotation
+from phonclass.io.corpus.annotation import check_labels, read_annotations
 from phonclass.io.corpus.channels import open_recording
 from phonclass.io.corpus.discovery import Paths, discover
 from phonclass.io.corpus.label_map import load_label_map
@@ -71,7 +71,7 @@ class _Findings(NamedTuple):
     problems: list[Problem]
     rate: int | None  #: None unless it is audio that can be read
     duration: float
-    annotation: Annotation | None
+    annotations: list[Annotation]  #: one for each speaker
     texts: list[str]
 
 
@@ -88,7 +88,7 @@ def survey(
     rates: Counter[int] = Counter()
     lengths: dict[str, list[float]] = defaultdict(list)
     first_seen: dict[str, Path] = {}
-    annotated: dict[Path, Annotation] = {}
+    annotated: list[tuple[Path, Annotation]] = []
     findings = mapper(partial(_examine, options, untimed), recordings)
     for recording, found in zip(recordings, findings, strict=True):
         problems += found.problems
@@ -96,13 +96,12 @@ def survey(
         texts += found.texts
         if found.rate:
             rates[found.rate] += 1
-        if found.annotation and found.annotation.intervals:
-            annotated[recording.path] = found.annotation
+        annotated += [(recording.path, each) for each in found.annotations if each.intervals]
     problems = _grouped(problems)
     with _noting(None, problems):
-        usable = holds_phones(list(annotated.values()), options)
-    annotated = dict(compress(annotated.items(), usable))
-    for path, annotation in annotated.items():
+        usable = holds_phones([each for _, each in annotated], options)
+    annotated = list(compress(annotated, usable))
+    for path, annotation in annotated:
         for start, end, label in annotation.intervals + annotation.background:
             lengths[label].append(end - start)
             first_seen.setdefault(label, annotation.origin.file or path)
@@ -123,7 +122,7 @@ def survey(
         dict(sorted(rates.items())),
         phones,
         problems,
-        tiers_used(list(annotated.values())),
+        tiers_used([each for _, each in annotated]),
         recordings[0].from_folder,
         texts,
     )
@@ -138,7 +137,8 @@ def _grouped(problems: list[Problem]) -> list[Problem]:
 
 def _examine(options: CorpusOptions, untimed: dict[Path, Path], recording: Recording) -> _Findings:
     problems: list[Problem] = []
-    heard = annotation = None
+    heard = None
+    annotations: list[Annotation] = []
     texts: list[str] = []
     if not recording.is_symbols:
         with _noting(recording.path, problems):
@@ -151,11 +151,11 @@ def _examine(options: CorpusOptions, untimed: dict[Path, Path], recording: Recor
             script = read_script(recording, options) if recording.labelled else Script([])
             texts = [str(each.said) for each in script.utterances]
         elif heard or recording.is_symbols:
-            annotation = read_annotation(recording, options, heard)
-            duration = annotation.duration
+            annotations = [each for _, each in read_annotations(recording, options, heard)]
+            duration = annotations[0].duration
         elif recording.labelled:
             check_labels(recording, options)
-    return _Findings(problems, rate, duration, annotation, texts)
+    return _Findings(problems, rate, duration, annotations, texts)
 
 
 @contextmanager

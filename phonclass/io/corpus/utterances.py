@@ -93,6 +93,7 @@ def plain_text(path: Path) -> str | None:
     if formats.format_of(text, path).read is not lines.parse_lines or path.suffix.lower() == ".phn":
         return None
     formats.refuse_unread(text, path)
+    lines.refuse_long_transcript(text, path)
     if sentence := _TIMIT_SENTENCE.fullmatch(text):
         return sentence[1]
     rows = lines.numbered(text)

@@ -150,6 +150,26 @@ def write_eaf(tiers: Sequence[Tier], target: Target) -> str:
         last_used.text = str(next(numbers))
     if not kept:
         order[:] = sorted(order, key=lambda each: int(each.attrib["TIME_VALUE"]))
+    return _text(root)
+
+
+def with_changes(text: str, path: StrPath, changes: Sequence[tuple[int, Row, Row]]) -> str:
+    """Each is a tier's place, one of its rows, and the row that takes its place."""
+    root = _document(text, path)
+    slots = {each.get("TIME_SLOT_ID"): each for each in root.iterfind("TIME_ORDER/TIME_SLOT")}
+    tiers = [tier.findall("ANNOTATION/*") for tier in root.iterfind("TIER")]
+    for number, old, new in changes:
+        annotation = tiers[number][old[3] - 1]
+        if new[2] != old[2]:
+            _child(annotation, "ANNOTATION_VALUE").text = new[2]
+        for side, (was, now) in enumerate(zip(old[:2], new[:2], strict=True), 1):
+            slot = slots.get(annotation.get(f"TIME_SLOT_REF{side}", ""))
+            if was != now and slot is not None:
+                slot.set("TIME_VALUE", str(round(1000 * now) - _origin(root)))
+    return _text(root)
+
+
+def _text(root: Element) -> str:
     ElementTree.indent(root, "    ")
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "unicode")}\n'
 

@@ -8,7 +8,7 @@ from phonclass.errors import PhonclassError
 from phonclass.io.delimited import split_line, unquote
 from phonclass.io.labels import htk
 from phonclass.io.labels.tier import Row, Tier
-from phonclass.io.text import StrPath, excerpt, to_number, to_time
+from phonclass.io.text import TRANSCRIPT, StrPath, excerpt, to_number, to_time
 
 #: Lines that are not blank, with their numbers.
 Lines = list[tuple[int, str]]
@@ -41,9 +41,16 @@ def _starts_with_times(cells: list[str]) -> bool:
 
 
 def parse_lines(text: str, path: StrPath) -> list[Tier]:
+    refuse_long_transcript(text, path)
     lines = numbered(text)
     body = xlabel_body(lines)
     return [_parse_rows(lines, path) if body is None else _parse_xlabel(lines, body, path)]
+
+
+def refuse_long_transcript(text: str, path: StrPath) -> None:
+    """Before all of it is looked through for times."""
+    if len(text) > 2**20 and find_separator(numbered(text[: 2**16])) is None:
+        TRANSCRIPT.check(path, len(text), text.count("\n"))
 
 
 def _parse_rows(lines: Lines, path: StrPath) -> Tier:

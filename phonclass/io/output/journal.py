@@ -40,9 +40,9 @@ class Journal:
         unedited = _content(path) in {content for content, _ in self._own(path)}
         return None if unedited else "was edited since phonclass wrote it"
 
-    def write(self, path: Path, text: str, sources: str = "") -> None:
+    def write(self, path: Path, text: str | bytes, sources: str = "") -> None:
         """Write a result, unless that would lose work. `report` names the files that were kept."""
-        data = text.encode(errors="surrogateescape")
+        data = text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
         if (why := self.why_keep(path)) and _content(path) != _digest(data):
             self._kept.append(f"  {path} {why}")
             return

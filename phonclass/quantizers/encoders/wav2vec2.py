@@ -11,21 +11,20 @@ import numpy as np
 import torch
 import transformers
 
-from phonclass.errors import PhonclassError
 from phonclass.quantizers.affine import Frames
-from phonclass.quantizers.encoders.convolutions import Convolutions
+from phonclass.quantizers.encoders.devices import inference, placement
 from phonclass.timing import Samples
 
 _FIELD = 400
-_FAMILIES = ("wav2vec2", "hubert", "wavlm")
 
 
 class Wav2Vec2:
     hop, window, overlap = 320, 700, 100
 
-    def __init__(self, folder: Path, name: str, device: str | None, depth: int | None) -> None:
+    def __init__(self, folder: Path, device: str | None, depth: int) -> None:
         with _quiet_transformers():
-            self._model, self._normalizes = _load(folder, name, device, depth)
+            model, self._normalizes = _load(folder, depth)
+        self._model = model.to(*placement(device)).eval()
         self.width: int = self._model.config.hidden_size
         self.depth = len(self._model.encoder.layers)
         self._usual_threads: int = torch.get_num_threads()
@@ -46,25 +45,14 @@ class Wav2Vec2:
         padded = np.pad(centred, (margin, margin + missing))
         outputs: list[Any] = []
         self._local.outputs = outputs
-        with _one_torch_thread(self._usual_threads), torch.inference_mode():
-            self._model(torch.from_numpy(padded)[None].to(self._model.device))
+        with inference(self._usual_threads):
+            self._model(torch.from_numpy(padded)[None].to(self._model.device, self._model.dtype))
             layers: Frames = torch.cat(outputs).float().cpu().numpy()
         outputs.clear()
         return layers[:, : -(-len(samples) // self.hop)]
 
     def _keep(self, layer: Any, inputs: Any, output: Any) -> None:
         self._local.outputs.append(output[0] if isinstance(output, tuple) else output)
-
-
-@contextmanager
-def _one_torch_thread(usual: int) -> Iterator[None]:
-    """The jobs share out the cores, and results do not depend on them."""
-    torch.get_num_threads()  # Else a new thread takes another's setting at its first operation.
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(usual)
 
 
 @contextmanager
@@ -82,38 +70,18 @@ def _quiet_transformers() -> Iterator[None]:
             log.enable_progress_bar()
 
 
-def _load(folder: Path, name: str, device: str | None, depth: int | None) -> tuple[Any, bool]:
+def _load(folder: Path, depth: int) -> tuple[Any, bool]:
     """The model, and whether it was trained on samples of unit variance."""
     safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-    try:
-        if json.loads((folder / "config.json").read_bytes()).get("model_type") not in _FAMILIES:
-            raise ValueError("it is not a wav2vec 2.0, HuBERT or WavLM model")
-        config = transformers.AutoConfig.from_pretrained(folder, **safely)
-        if np.prod(config.conv_stride) != Wav2Vec2.hop:
-            raise ValueError("its frames are not 20 ms apart")
-        if depth is not None and not 1 <= depth <= config.num_hidden_layers:
-            raise ValueError(f"it has layers 1 to {config.num_hidden_layers}, and no layer {depth}")
-        config.num_hidden_layers = depth or config.num_hidden_layers
-        model, report = transformers.AutoModel.from_pretrained(
-            folder, config=config, use_safetensors=True, output_loading_info=True, **safely
-        )
-        if missing := sorted(key for key in report["missing_keys"] if "masked_spec" not in key):
-            raise ValueError(f"it lacks the weights {missing[0]}")
-        preprocessor = folder / "preprocessor_config.json"
-        settings = json.loads(preprocessor.read_bytes()) if preprocessor.exists() else {}
-    except Exception as error:  # transformers and safetensors have no common root of errors.
-        raise PhonclassError(f"The encoder {name} cannot be used: {error}.") from None
-    try:
-        target = torch.device(device or _best_device())
-        # Half precision costs no accuracy, but is quicker only with instructions for it.
-        quick = target.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-        model = model.to(target, torch.bfloat16 if quick else torch.float32).eval()
-    except (RuntimeError, AssertionError) as error:
-        cause = str(error).splitlines()[0][:200]
-        raise PhonclassError(f"torch cannot use the device {device} ({cause}). Try cpu.") from None
-    model.feature_extractor.forward = Convolutions(model.feature_extractor.conv_layers)
+    config = transformers.AutoConfig.from_pretrained(folder, **safely)
+    if np.prod(config.conv_stride) != Wav2Vec2.hop:
+        raise ValueError("its frames are not 20 ms apart")
+    config.num_hidden_layers = depth
+    model, report = transformers.AutoModel.from_pretrained(
+        folder, config=config, use_safetensors=True, output_loading_info=True, **safely
+    )
+    if missing := sorted(key for key in report["missing_keys"] if "masked_spec" not in key):
+        raise ValueError(f"it lacks the weights {missing[0]}")
+    preprocessor = folder / "preprocessor_config.json"
+    settings = json.loads(preprocessor.read_bytes()) if preprocessor.exists() else {}
     return model, bool(settings.get("do_normalize", True))
-
-
-def _best_device() -> str:
-    return "cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu"

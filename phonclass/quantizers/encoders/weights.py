@@ -1,6 +1,7 @@
 """Find an encoder's weights, on disk or on Hugging Face, and open them."""
 
 import hashlib
+import json
 import logging
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,8 +22,6 @@ def open_encoder(
             "The pretrained quantizer needs torch and transformers. In the folder that you "
             'installed phonclass from, run: pip install ".[pretrained]"'
         )
-    from phonclass.quantizers.encoders.wav2vec2 import Wav2Vec2
-
     local = Path(name).is_dir()
     folder = Path(name).resolve() if local else _fetch(name, expected and expected.revision)
     where = (str(folder), "") if local else (name, folder.name)
@@ -32,7 +31,29 @@ def open_encoder(
             f"The weights of {name} are not those that the model was trained on. Name the "
             "right ones with --encoder, or train the model again."
         )
-    return Wav2Vec2(folder, name, device, depth), identity
+    try:
+        return _load(folder, device, depth), identity
+    except PhonclassError:
+        raise
+    except Exception as error:  # torch, transformers and safetensors have no common root of errors.
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise PhonclassError(f"The encoder {name} cannot be used: {cause}.") from None
+
+
+def _load(folder: Path, device: str | None, depth: int | None) -> Encoder:
+    config = json.loads((folder / "config.json").read_bytes())
+    if (family := config.get("model_type")) not in ("whisper", "wav2vec2", "hubert", "wavlm"):
+        raise ValueError("it is not a Whisper, wav2vec 2.0, HuBERT or WavLM model")
+    layers = config["encoder_layers" if family == "whisper" else "num_hidden_layers"]
+    if depth is not None and not 1 <= depth <= layers:
+        raise ValueError(f"it has layers 1 to {layers}, and no layer {depth}")
+    if family == "whisper":
+        from phonclass.quantizers.encoders.whisper import Whisper
+
+        return Whisper(folder, config, device, depth or layers)
+    from phonclass.quantizers.encoders.wav2vec2 import Wav2Vec2
+
+    return Wav2Vec2(folder, device, depth or layers)
 
 
 def _fetch(name: str, revision: str | None) -> Path:
@@ -49,7 +70,7 @@ def _fetch(name: str, revision: str | None) -> Path:
         except FileNotFoundError:
             pass
         logging.getLogger("phonclass").warning(
-            f"Downloading the encoder {name} from huggingface.co: a few hundred MB, once. "
+            f"Downloading the encoder {name} from huggingface.co: hundreds of MB, once. "
             "No audio leaves this computer."
         )
         return snapshot(offline=False)
@@ -65,7 +86,10 @@ def _digest(folder: Path, name: str) -> str:
     if not (files := sorted(folder.glob("model*.safetensors"))):
         raise PhonclassError(
             f"The encoder {name} has no model.safetensors. Other weight files can run code when "
-            "loaded, so they are not used. Choose another encoder, or convert this one."
+            "loaded, so they are not used. If you trust its source, convert it with\n"
+            '  python -c "import sys, transformers; transformers.AutoModel.from_pretrained('
+            f'sys.argv[1]).save_pretrained(sys.argv[2])" "{name}" converted\n'
+            "Copy any preprocessor_config.json there too. Then give --encoder converted."
         )
     digests = []
     for path in files:

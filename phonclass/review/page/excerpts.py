@@ -8,7 +8,7 @@ import soxr
 
 from phonclass.io import CorpusOptions, Recording
 from phonclass.io.corpus.channels import open_recording
-from phonclass.review.audit import Suspect
+from phonclass.review.suspects import Suspect
 from phonclass.timing import Samples
 
 #: Seconds on each side of an interval: about a syllable.

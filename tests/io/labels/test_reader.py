@@ -2,7 +2,7 @@ import pytest
 
 from phonclass.errors import PhonclassError, PhonclassWarning
 from phonclass.io import read_labels, read_transcript
-from phonclass.io.text import MAX_TEXT_BYTES
+from phonclass.io.text import LABELS
 
 EXPECTED = [(0.0, 0.25, "é"), (0.25, 1.5, "t s")]
 TABLE = "file,start,end,label\nx.wav,0.0,0.25,é\nx.wav,0.25,1.5,t s\n"
@@ -134,6 +134,19 @@ def test_transcripts(cases, name):
 
 def test_a_file_past_the_limit_is_refused(tmp_path):
     with (tmp_path / "x.lab").open("wb") as file:
-        file.truncate(MAX_TEXT_BYTES + 1)
+        file.truncate((LABELS.mebibytes << 20) + 1)
     with pytest.raises(PhonclassError, match="limit of 256 MiB"):
         read_labels(tmp_path / "x.lab")
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "count", "kind"),
+    [
+        ("a.lab", "0 1 a\r", 3_000_001, "labels"),
+        ("a.eaf", "<a/>\n", 3_000_001, "labels"),
+        ("a.txt", "word ", 900_000, "a transcript"),
+    ],
+)
+def test_too_many_lines_or_words_are_refused(write, name, line, count, kind):
+    with pytest.raises(PhonclassError, match=f"larger than the limit for {kind}"):
+        read_labels(write(name, line * count))
