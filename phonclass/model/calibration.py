@@ -24,6 +24,8 @@ LAGS = (0, 3, 10)
 _TYPICAL_STEPS, _LONG_INTERVAL = 8, 100
 #: The best sharpness grows with the amount of training data to about this power.
 _SHARPNESS_BY_DATA = 0.4
+#: A sharper bank speaks more strongly against a wrong answer, but is also wrong less often.
+_MISFIT_BY_SHARPNESS = 0.5
 
 
 class IntervalWeights(NamedTuple):
@@ -51,7 +53,7 @@ class Calibration(NamedTuple):
     track_sharpness: tuple[float, float, float] = (0.45, 0.3, 0.3)
     segment: SegmentWeights = SegmentWeights()
     #: The log odds that a segment is right; see `confidence_features`.
-    confidence: tuple[float, float, float, float] = (0.0, 0.7, 0.0, 0.0)
+    confidence: tuple[float, float, float, float, float, float, float] = (0, 0.7, 0, 0, 0, 0, 0)
     #: The weights of the likelihood and the duration where boundaries are placed between steps.
     boundary: tuple[float, float] = (0.25, 0.5)
     #: How many steps late the boundaries were on held-out data. It is taken off.
@@ -93,7 +95,8 @@ class Calibration(NamedTuple):
         """For a bank whose likelihoods are like the tuned bank's to this power."""
 
         def scaled(own: Trust) -> Trust:
-            return own._replace(misfit=own.misfit * power, vague_misfit=own.vague_misfit * power)
+            ratio = power**_MISFIT_BY_SHARPNESS
+            return own._replace(misfit=own.misfit * ratio, vague_misfit=own.vague_misfit * ratio)
 
         in_context, alone = (
             each._replace(likelihood=each.likelihood / power, trust=scaled(each.trust))
@@ -156,11 +159,14 @@ def sharpened(posteriors: Floats, power: float | Floats) -> Floats:
     return raised
 
 
-def confidence_features(posteriors: Floats, evidence: Evidence) -> Floats:
-    """For each segment: 1, its posterior's log odds, its log length, and the vagueness."""
-    clipped = posteriors.clip(1e-4, 1 - 1e-4)
+def confidence_features(
+    posteriors: Floats, evidence: Evidence, pauses: NDArray[np.bool_]
+) -> Floats:
+    """For each segment: 1, its posterior's log odds and its log length; and what noise changes."""
+    clipped, vague = posteriors.clip(1e-4, 1 - 1e-4), evidence.vagueness
     odds, lengths = np.log(clipped / (1 - clipped)), np.log(evidence.lengths / _TYPICAL_STEPS)
-    return np.column_stack([np.ones(len(odds)), odds, lengths.clip(-2, 2), evidence.vagueness])
+    usual = np.ones(len(odds)), odds, lengths.clip(-2, 2)
+    return np.column_stack([*usual, pauses, vague, vague * pauses, vague * odds])
 
 
 def logistic(log_odds: Floats) -> Floats:

@@ -195,7 +195,7 @@ class Decoder:
         if far:
             warn_of_distance()
         own = sharpened(posteriors, powers)[np.arange(len(phones)), phones]
-        features = confidence_features(own, evidence)
+        features = confidence_features(own, evidence, phones == self.pause_index)
         return _rated(intervals, logistic(features @ self.calibration.confidence))
 
     def phone_string(self, steps: Steps) -> list[str]:

@@ -23,7 +23,7 @@ def _add_conditions(header: dict[str, Any], arrays: dict[str, Any]) -> None:
     trust = {"vagueness": 0, "misfit": 100, "vague_misfit": 0}
     for name in ("in_context", "alone"):
         calibration[name] |= {"vague_likelihood": 0, "vague_prior": 0, "trust": trust}
-    calibration["confidence"].append(0)
+    calibration["confidence"] += [0] * 4
     calibration |= {"stopping": [1, 0], "track_trust": trust, "segment_trust": trust}
     calibration["vaguest"] = None
 

@@ -30,7 +30,7 @@ _EDGE_STEPS = 2
 #: About one over the spread of each cue in speech.
 _CUE_SCALES = (8.0, 15.0, 1.5, 0.5)
 #: The spread of what is added to an encoder's projected columns, where a class's own is 1.
-_ENCODER_NOISE = 0.8
+_ENCODER_NOISE = 1.0
 #: Fresh random numbers would cost as much as the rest, so they are taken from stocks this large.
 _VOICES, _DAMAGES, _NOISES = 512, 2048, 2**18
 #: Examples are made a chunk at a time, which stays in the cache.

@@ -86,7 +86,7 @@ def with_encoder(front: MelFrontEnd, settings: Settings, audio: TrainingAudio) -
 
 def _around(layer: int, depth: int) -> tuple[int, ...]:
     """A lower layer knows the sound better, and a higher one the phone."""
-    return tuple(sorted({max(layer - 2, 1), min(layer + 1, depth)}))
+    return tuple(sorted({max(layer - 1, 1), min(layer + 1, depth)}))
 
 
 def _best_layer(means: Frames, phones: Ints) -> int:

@@ -67,23 +67,25 @@ def recipe_for(steps: int, phones: int, encoded: bool) -> Recipe:
         formants=between(0.04, 0.01),
         stretch=between(0.3, 0.1),
         gain=between(1.0, 0.6),
-        colour=between(0.3, 0.15),
-        damaged=between(0.3, 0.25),
+        colour=between(0.3, 0.1),
+        damaged=between(0.3, 0.18),
         clips=0.06,
         balance=between(0.3, 0.2),
-        spoiled=between(0.35, 0.22),
-        not_speech=between(0.05, 0.03),
-        noise=between(0.25, 0.12),
+        spoiled=between(0.35, 0.2),
+        not_speech=between(0.05, 0.025),
+        noise=between(0.25, 0.08),
     )
     batch = 512 if plenty > 0.5 else 256
     examples = min(60 * steps + 40_000, between(1.1e6, 6e6)) * (0.25 if encoded else 1)
+    # An example costs more with every phone, so fewer keep the time in step with the data.
+    examples *= min(np.sqrt(300 / phones), 1)
     schedule = Schedule(
         hidden=(256, 256) if encoded else (64 * round(between(4, 6)),) * round(between(2, 3)),
         updates=max(int(examples / batch), 60),
         batch=batch,
         learning_rate=3e-3,
         weight_decay=between(0.3, 0.1),
-        dropout=between(0.15, 0.1) + 0.15 * encoded,
+        dropout=between(0.15, 0.03) + 0.15 * encoded,
     )
     symbols = int(min(between(8192, 12288), 256 * phones, 2**21 / phones, steps))
     cepstra, behind, ahead = (round(between(*ends)) for ends in ((16, 24), (8, 20), (5, 11)))
@@ -167,10 +169,10 @@ def learn_more(
         return rows, 2 * shares.argmax(axis=1) + (shares.max(axis=1) == 1)
 
     batch = recipe.schedule.batch
-    updates = max(int(effort * min(40 * steps + 30_000, 3e6) / batch), 100)
+    updates = max(int(effort * min(30 * steps + 20_000, 3e6) / batch), 100)
     schedule = recipe.schedule._replace(updates=updates, learning_rate=2e-3, weight_decay=0.05)
     upper = [*train_network([*upper[:-1], last], rectified, schedule, rng, on_progress)]
-    summary = _summarize(grouped, upper, recipe.symbols, effort, rng)
+    summary = _summarize(grouped, upper, recipe.symbols // 2, effort, rng)
     return Learned(replace(network, layers=(first, *upper)), *summary)
 
 

@@ -1,5 +1,6 @@
 """The table of decisions that the audit page saves."""
 
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,7 +53,6 @@ def _decision(path: Path, line: int, cells: list[str]) -> Decision:
             f"{path}, line {line}: the decision must be {', '.join(DECISIONS)}, "
             f"not {excerpt(decision)}."
         )
+    new = old if new in ("", old) else unicodedata.normalize("NFC", new)
     a, b, c, d = (to_time(x, path, line) for x in (start, new_start or start, end, new_end or end))
-    return Decision(
-        line, decision, file, recording, tier, old, new or old, a, b, c, d, folder, others
-    )
+    return Decision(line, decision, file, recording, tier, old, new, a, b, c, d, folder, others)

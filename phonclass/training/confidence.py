@@ -25,9 +25,11 @@ from phonclass.training.held_out import Example, Fold, spoken
 
 #: The chance that a label is wrong whatever the sound, so that no one label rules the weights.
 _LABEL_NOISE = 1e-3
-#: The shares of held-out speech that lie within the limits of misfit. Its mean is steadiest over
-#: given intervals, so there the limit can be closest.
-_WITHIN_INTERVALS, _WITHIN_SEGMENTS, _WITHIN_TRACKING = 0.6, 0.8, 0.95
+#: The shares of held-out speech that lie within the limits of misfit.
+_WITHIN_SEGMENTS, _WITHIN_TRACKING = 0.8, 0.95
+#: For given intervals it goes by the accuracy. A close limit notices more strange speech, but
+#: costs a model that is nearly always right more than it gains.
+_WITHIN_INTERVALS = (0.72, 0.8), (0.6, 0.97)
 #: The share within the limit of vagueness, and the room that is left beyond.
 _WITHIN_VAGUENESS, _SPARE_VAGUENESS = 0.995, 0.15
 #: What a spoiled interval counts in choosing among phones, so that clean audio loses nothing.
@@ -154,9 +156,9 @@ def tune_intervals(folds: Sequence[Fold], start: Calibration) -> Calibration:
         ranges = [(-1, 1) if "vague" in x else (0, 1) if x == "length" else (0, 2) for x in names]
         best = weights(minimize(loss, centre, bounds=[(-7, 1), *ranges], options={"ftol": 1e-4}).x)
         found = judged(best)
-        sharpness, trust = _best_powers(
-            found, _limited([x[2:] for x in found], _WITHIN_INTERVALS), count
-        )
+        accuracy = sum((x.posteriors.argmax(axis=1) == x.truth).sum() for x in found) / count
+        limit = _limited([x[2:] for x in found], float(np.interp(accuracy, *_WITHIN_INTERVALS)))
+        sharpness, trust = _best_powers(found, limit, count)
         return best._replace(sharpness=sharpness, trust=trust)
 
     names = ["length", "duration", "prior"]
@@ -233,17 +235,14 @@ def tune_segments(folds: Sequence[Fold], start: Calibration) -> Calibration:
         for steps, intervals in fold.everything:
             found, phones, evidence, posteriors = tuned.unrated_segments(steps)
             misfits = _misfits(fold, Example(steps, found), posteriors)
-            cases.append(
-                (misfits, phones, evidence, posteriors, metrics.middles_right(intervals, found))
-            )
-    trust, features = (
-        _limited([(case[2].vagueness, case[0]) for case in cases], _WITHIN_SEGMENTS),
-        [],
-    )
-    for misfits, phones, evidence, posteriors, _ in cases:
+            hits, pauses = metrics.middles_right(intervals, found), phones == tuned.pause_index
+            cases.append((misfits, phones, evidence, posteriors, pauses, hits))
+    trust = _limited([(case[2].vagueness, case[0]) for case in cases], _WITHIN_SEGMENTS)
+    features = []
+    for misfits, phones, evidence, posteriors, pauses, _ in cases:
         powers = trust.flattening(evidence.vagueness, misfits)
         own = sharpened(posteriors, powers)[np.arange(len(phones)), phones]
-        features.append(confidence_features(own, evidence))
+        features.append(confidence_features(own, evidence, pauses))
     hits = np.concatenate([case[-1] for case in cases])
     inputs, signs = np.concatenate(features)[~np.isnan(hits)], 2 * hits[~np.isnan(hits)] - 1
 
