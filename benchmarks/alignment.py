@@ -46,7 +46,10 @@ def align(bench: Bench, model: object, *arguments: object) -> Path:
 def word_edges(bench: Bench, model: object, files: Sequence[Path], *options: object) -> str:
     shutil.rmtree(bench.work / "sentences", ignore_errors=True)
     corpus = _timit.write_corpus(files, bench.work / "sentences", ".lab", _timit.sentence)
-    folder = align(bench, model, corpus, *options)
+    return edges_in(align(bench, model, corpus, *options), files)
+
+
+def edges_in(folder: Path, files: Sequence[Path]) -> str:
     grids = (folder / x.parent.name / f"{x.stem}.TextGrid" for x in files)
     found = (read_labels(grid, tier="words") for grid in grids)
     return within(map(errors, map(_timit.words_of, files), found))
@@ -196,6 +199,8 @@ def beside_mfa(bench: Bench) -> None:
     ):
         own = quickest([*ours, *arguments, "-o", f"{work}/ours/", "--overwrite"], 2).cpu_seconds
         show(name, f"{own:.1f} s, {theirs.cpu_seconds / own:.1f} times less")
+    for name, folder in (("mfa train", "a"), ("align builtin", "ours")):
+        show(f"{name}, word edges within 20 ms", edges_in(work / folder, files))
 
 
 if __name__ == "__main__":

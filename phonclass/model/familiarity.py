@@ -106,7 +106,7 @@ class SymbolFacts:
 
     def speech_in(self, symbols: Ints, spans: Ints) -> Floats:
         """For each span, 1 if a few of its steps are speech, and 0 if none is."""
-        sums = np.append(0, np.cumsum(self.speech[symbols] ** 3))
+        sums = np.append(0, np.cumsum((2 * self.speech[symbols] - 1).clip(0) ** 2))
         enough = (spans[:, 1] - spans[:, 0]).clip(max=8) / 4
         shares: Floats = ((sums[spans[:, 1]] - sums[spans[:, 0]]) / enough).clip(0, 1)
         return shares
@@ -137,6 +137,6 @@ class LiveFamiliarity:
 
 def warn_of_distance() -> None:
     warn(
-        "The speech is far from what the model was trained on, so expect many errors and low "
-        "posteriors. Add some like it with `phonclass train --from`."
+        "The speech is far from what the model was trained on, in its sound or in its boundaries, "
+        "so expect many errors. To teach the model some like it, use `phonclass train --from`."
     )

@@ -169,7 +169,8 @@ def learn_more(
         return rows, 2 * shares.argmax(axis=1) + (shares.max(axis=1) == 1)
 
     batch = recipe.schedule.batch
-    updates = max(int(effort * min(30 * steps + 20_000, 3e6) / batch), 100)
+    usual = int(min(30 * steps + 20_000, 3e6) / batch)
+    updates = max(int(effort * usual), min(usual, _LEAST_UPDATES // 2), 100)
     schedule = recipe.schedule._replace(updates=updates, learning_rate=2e-3, weight_decay=0.05)
     upper = [*train_network([*upper[:-1], last], rectified, schedule, rng, on_progress)]
     summary = _summarize(grouped, upper, recipe.symbols // 2, effort, rng)

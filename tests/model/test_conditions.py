@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import soundfile
+import soxr
 from numpy.testing import assert_allclose
 from scipy.signal import fftconvolve, lfilter, sosfilt
 
@@ -102,12 +103,12 @@ def test_a_model_of_clips_knows_that_silence_is_none_of_its_classes(tmp_path):
 
 @pytest.mark.parametrize("command", ["classify", "segment", "track"])
 def test_speech_that_is_far_from_the_training_audio_draws_one_warning(prompts_model, command):
-    """Played backwards and too slowly."""
-    samples = np.concatenate([each for each, _ in TEST[:8]])
+    """Played half as fast again, which no voice is like."""
+    samples = soxr.resample(np.concatenate([each for each, _ in TEST[:8]]), 1.5, 1)
     grid = np.arange(0, len(samples) / RATE - 0.1, 0.09)
     options = {"intervals": [*pairwise(grid)]} if command == "classify" else {}
     with pytest.warns(PhonclassWarning, match="far from what the model") as caught:
-        getattr(prompts_model, command)(samples[::-1], 11_000, **options)
+        getattr(prompts_model, command)(samples, RATE, **options)
     assert sum("far from" in str(each.message) for each in caught) == 1
     options = {"intervals": read_labels(PROMPT.with_suffix(".TextGrid"))} if options else {}
     with warnings.catch_warnings(action="error"):

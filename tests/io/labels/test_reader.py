@@ -135,7 +135,7 @@ def test_transcripts(cases, name):
 def test_a_file_past_the_limit_is_refused(tmp_path):
     with (tmp_path / "x.lab").open("wb") as file:
         file.truncate((LABELS.mebibytes << 20) + 1)
-    with pytest.raises(PhonclassError, match="limit of 256 MiB"):
+    with pytest.raises(PhonclassError, match="limit for labels, which is 64 MiB"):
         read_labels(tmp_path / "x.lab")
 
 
