@@ -6,6 +6,7 @@ from phonclass.hmm.bank import Bank
 from phonclass.hmm.paths import IMPOSSIBLE, LogTables, Path
 from phonclass.hmm.theory.exponential import ExponentialFamily
 from phonclass.runtime.compiling import kernel
+from phonclass.runtime.threads import parallel_map
 from phonclass.timing import Floats, Ints
 
 #: How many steps a boundary may move either way.
@@ -29,7 +30,8 @@ def expected_edges(
     edges = path.edges
     means = edges.astype(np.float64)
     shifts = np.arange(-radius, radius + 1)
-    for first in range(0, len(path.units), _PHONES_AT_ONCE):
+
+    def place(first: int) -> None:
         phones = path.units[first : first + _PHONES_AT_ONCE]
         own = edges[first : first + len(phones) + 1]
         scores = np.full((len(phones), len(shifts), len(shifts)), -np.inf)
@@ -42,6 +44,8 @@ def expected_edges(
         natural = np.append(np.where(shifts == 0, 0, -np.inf), scores)
         pairs = chain.tables(chain.gradient(natural)).transition
         means[first : first + len(phones)] += pairs.sum(axis=2) @ shifts
+
+    parallel_map(place, range(0, len(path.units), _PHONES_AT_ONCE))
     return means
 
 

@@ -22,8 +22,9 @@ PATH_SCALE = 0.5
 #: The lags, in steps, for which the tracker's posteriors are calibrated. Others lie in between.
 LAGS = (0, 3, 10)
 _TYPICAL_STEPS, _LONG_INTERVAL = 8, 100
-#: The best sharpness grows with the amount of training data to about this power.
-_SHARPNESS_BY_DATA = 0.4
+#: The best sharpness grows with the amount of training data to about this power. For intervals it
+#: is less, since a better model also has fewer of them flattened for misfit.
+_SHARPNESS_BY_DATA, _INTERVALS_BY_DATA = 0.4, 0.1
 #: A sharper bank speaks more strongly against a wrong answer, but is also wrong less often.
 _MISFIT_BY_SHARPNESS = 0.5
 
@@ -82,11 +83,11 @@ class Calibration(NamedTuple):
 
         It is right more often without being any surer, so its posteriors need sharpening.
         """
-        power = ratio**_SHARPNESS_BY_DATA
+        power, less = ratio**_SHARPNESS_BY_DATA, ratio**_INTERVALS_BY_DATA
         first, second, third = (each * power for each in self.track_sharpness)
         return self._replace(
-            in_context=self.in_context._replace(sharpness=self.in_context.sharpness * power),
-            alone=self.alone._replace(sharpness=self.alone.sharpness * power),
+            in_context=self.in_context._replace(sharpness=self.in_context.sharpness * less),
+            alone=self.alone._replace(sharpness=self.alone.sharpness * less),
             track_sharpness=(first, second, third),
             stopping=(self.stopping[0] * power, self.stopping[1]),
         )

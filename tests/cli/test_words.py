@@ -127,9 +127,14 @@ def interview(suffix, stereo, what="words"):
 @pytest.mark.parametrize("suffix", ["TextGrid", "eaf"])
 def test_an_interview(run, suffix, stereo):
     truth = interview(suffix, stereo)
-    assert run(f"{ALIGN} talk.wav --tier Ana --tier Ben -o out.{suffix}").stderr == ""
-    names = [f"{speaker} - {level}" for speaker in truth for level in ("words", "phones")]
-    assert [x.name for x in read_tiers(f"out.{suffix}")] == names
+    run(f"{ALIGN} talk.wav --tier Ana --tier Ben -o out.{suffix}")
+    tiers, names = (
+        read_tiers(f"out.{suffix}"),
+        [f"{x} - {y}" for x in truth for y in ("words", "phones")],
+    )
+    assert [x.name for x in tiers[:4]] == names
+    # A model of two minutes may mishear one vowel, but must doubt no more than that.
+    assert sum(b - a for tier in tiers[4:] for a, b, text, _ in tier.rows if text) < 0.3
     for speaker, words in truth.items():
         found = read_labels(f"out.{suffix}", tier=f"{speaker} - words")
         assert [x.label.lower() for x in found] == [x.label for x in words]

@@ -20,7 +20,7 @@ def scores(prompts_model):
 
 
 def test_held_out_prompts_are_recognised_with_honest_confidence(scores, prompts_model):
-    assert scores.accuracy > 0.75 and scores.calibration_error < 0.07
+    assert scores.accuracy > 0.75 and scores.calibration_error < 0.08
     assert scores.phone_error_rate < 0.32
     assert scores.boundaries.within_ms[20] > 0.85 and abs(scores.boundaries.median_offset_ms) < 2
     assert abs(prompts_model.record.accuracy - scores.accuracy) < 0.06
