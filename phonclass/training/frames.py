@@ -1,5 +1,6 @@
 """Frames, symbols or samples, computed once. The labels are kept apart, in `Dataset`."""
 
+import os
 import tempfile
 import weakref
 from collections.abc import Iterable
@@ -30,6 +31,7 @@ class FrameStore:
         """Add the rows of each array, and give where they are."""
         places, end = [], len(self.rows)
         try:
+            self._file.seek(0, os.SEEK_END)  # On Windows, mapping a file rewinds it.
             for rows in arrays:
                 self._file.write(np.ascontiguousarray(rows).data)
                 places.append(slice(end, end := end + len(rows)))
