@@ -23,7 +23,7 @@ from phonclass.model.calibration import (
     sharpened,
     touching,
 )
-from phonclass.model.familiarity import SymbolFacts, Trust, warn_of_distance
+from phonclass.model.familiarity import SymbolFacts, Trust, middles, warn_of_distance
 from phonclass.model.placement import Tolerance, force_phones
 from phonclass.model.results import Classification, Segment
 from phonclass.settings import Engine
@@ -86,7 +86,7 @@ class Decoder:
         if (facts := self.facts) is None:
             return np.ones(len(spans)), False
         misfits = facts.misfits(steps.symbols, spans, posteriors.argmax(axis=1))
-        speech = evidence.lengths * facts.speech[steps.symbols[spans.sum(axis=1) // 2]]
+        speech = evidence.lengths * facts.speech[steps.symbols[middles(spans)]]
         far = facts.is_far(
             evidence.vagueness, trust.flattening(evidence.vagueness, misfits), speech
         )

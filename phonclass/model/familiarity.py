@@ -69,7 +69,7 @@ def _fading_sums(values: Floats, weights: Floats, sums: Floats) -> Floats:
     return out
 
 
-def _middles(spans: Ints) -> Ints:
+def middles(spans: Ints) -> Ints:
     return (spans[:, 0] + spans[:, 1]) // 2
 
 
@@ -92,7 +92,7 @@ class SymbolFacts:
     def vagueness(self, symbols: Ints, spans: Ints) -> Floats:
         """Around each span."""
         means = Average(0).around(self.entropies[symbols], self.speech[symbols])
-        return means[_middles(spans)].clip(max=self.vaguest)
+        return means[middles(spans)].clip(max=self.vaguest)
 
     def misfits(self, symbols: Ints, spans: Ints, answers: Ints) -> Floats:
         """Around each span. A long one counts no more than a short one, and a pause not at all."""
@@ -102,7 +102,7 @@ class SymbolFacts:
         values, weights = np.zeros((2, len(symbols)))
         values[steps] = self.against[symbols[steps], answers[own]]
         weights[steps] = self.speech[symbols[steps]] * (8 / lengths[own]).clip(max=2)
-        return Average(_USUAL_MISFIT).around(values, weights)[_middles(spans)]
+        return Average(_USUAL_MISFIT).around(values, weights)[middles(spans)]
 
     def speech_in(self, symbols: Ints, spans: Ints) -> Floats:
         """For each span, 1 if a few of its steps are speech, and 0 if none is."""

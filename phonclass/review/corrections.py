@@ -44,15 +44,15 @@ def apply_corrections(
     files: dict[Path, Path] = {}
     for each in decisions:
         root = Path(labels or each.folder).expanduser()
-        files |= {x.relative_to(root): x for x in _others(root, each.others, folder, files)}
+        files = files or {x.relative_to(root): x for x in _others(root, each.others, folder)}
         if each.decision != "change":
             continue
         if not each.label_file:
             refused.append((each.line, "its label is a folder's name, so move the clip by hand"))
         else:
             by_file[_places(each.label_file, root, corrections)].append(each)
-    sources = dict([*by_file])
-    _check_folder(folder, files | sources)
+    files |= dict(by_file.keys())
+    _check_folder(folder, files)
 
     texts, changes = {}, 0
     for (name, source), own in by_file.items():
@@ -61,20 +61,20 @@ def apply_corrections(
         if text is not None:
             texts[name] = text
     journal = Journal(folder, overwrite)
-    others = [name for name in files | sources if name not in texts]
+    others = [name for name in files if name not in texts]
     for name in [*texts, *others]:
         journal.refuse_to_replace(folder / name)
     for name, text in texts.items():
         journal.write(folder / name, text)
     for name in others:
-        journal.write(folder / name, read_bytes((files | sources)[name]))
+        journal.write(folder / name, read_bytes(files[name]))
     reasons = [f"{corrections}, line {line}: {why}." for line, why in sorted(refused)]
     return Applied(changes, [folder / x for x in texts], [folder / x for x in others], reasons)
 
 
-def _others(root: Path, pattern: str, output: Path, known: dict[Path, Path]) -> Iterator[Path]:
+def _others(root: Path, pattern: str, output: Path) -> Iterator[Path]:
     suffixes = pattern.lower().replace("*", "").split()
-    for path in sorted(root.rglob("*")) if suffixes and not known else ():
+    for path in sorted(root.rglob("*")) if suffixes else ():
         hidden = any(part.startswith(".") for part in path.relative_to(root).parts)
         inside = path.resolve().is_relative_to(output.resolve())
         if path.suffix.lower() in suffixes and not (hidden or inside) and path.is_file():

@@ -110,8 +110,11 @@ def _with_label(line: str, old: str, new: str, path: Path) -> str:
         if suffix in (".lab", ".mlf", ".rec") and (old not in line or re.search(r"\s|^[\"']", new)):
             bare = htk.escape(new)
         elif suffix in (".csv", ".tsv"):
-            bare = _quoted(protect(new)) if re.search(r'[,;"]', new) else protect(new)
-        spellings = [(_quoted(old), _quoted(new)), *((x(old), bare) for x in (protect, htk.escape))]
+            bare = writers.quote(protect(new)) if re.search(r'[,;"]', new) else protect(new)
+        spellings = [
+            (writers.quote(old), writers.quote(new)),
+            *((x(old), bare) for x in (protect, htk.escape)),
+        ]
         spellings.append((old, bare))
     times = _NUMBERS[0].search(line)
     for was, now in spellings:
@@ -120,7 +123,3 @@ def _with_label(line: str, old: str, new: str, path: Path) -> str:
         if cell := (later[-1:] if to_number(old) is not None else later[:1]) or cells[-1:]:
             return line[: cell[0].start()] + now + line[cell[0].end() :]
     return line
-
-
-def _quoted(label: str) -> str:
-    return '"' + label.replace('"', '""') + '"'

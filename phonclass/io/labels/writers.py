@@ -52,13 +52,13 @@ def write_textgrid(tiers: Sequence[Tier], target: Target) -> str:
         rows = tier.rows if tier.points else list(_tiled(tier, start, end, target.name))
         kind, item = ("TextTier", "points") if tier.points else ("IntervalTier", "intervals")
         lines += [f"    item [{number}]:", f'        class = "{kind}" ']
-        lines += [f"        name = {_quote(tier.name)} ", f"        xmin = {start} "]
+        lines += [f"        name = {quote(tier.name)} ", f"        xmin = {start} "]
         lines += [f"        xmax = {end} ", f"        {item}: size = {len(rows)} "]
         for index, (first, last, label, _) in enumerate(rows, 1):
             if tier.points:
-                fields = [f"number = {first}", f"mark = {_quote(label)}"]
+                fields = [f"number = {first}", f"mark = {quote(label)}"]
             else:
-                fields = [f"xmin = {first}", f"xmax = {last}", f"text = {_quote(label)}"]
+                fields = [f"xmin = {first}", f"xmax = {last}", f"text = {quote(label)}"]
             lines += [f"        {item} [{index}]:", *(f"            {x} " for x in fields)]
     return "\n".join(lines) + "\n"
 
@@ -87,5 +87,5 @@ def _round(time: float) -> float:
     return round(float(time), 12) + 0.0
 
 
-def _quote(text: str) -> str:
+def quote(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
