@@ -45,6 +45,7 @@ class _Hypotheses(NamedTuple):
     arrived_links: Floats
     winners: Ints  #: (nodes,) the arc that gave it
     span: Ints  #: the slots, from and to, that may hold a hypothesis
+    old: Floats  #: (2, states) the scores and links of the arc in hand, a step earlier
 
 
 def align(likelihoods: Likelihoods, band: Ints, graph: Graph, search: Search) -> Path:
@@ -60,6 +61,7 @@ def align(likelihoods: Likelihoods, band: Ints, graph: Graph, search: Search) ->
         all_links[:nodes],
         np.zeros(nodes, np.int64),
         np.array([0, 1]),
+        np.empty((2, states)),
     )
     backpointers, step = Backpointers(), 0
     for first in range(0, len(band), _STEPS_AT_ONCE):
@@ -119,9 +121,9 @@ def _search(
     used: int,
 ) -> tuple[int, int]:
     """Goes on until the band ends or the records are full. Gives the next step, and `used`."""
-    scores, links, alive, arrived, arrived_links, winners, span = known
+    scores, links, alive, arrived, arrived_links, winners, span, old = known
     costs, states, last_slot = search.costs, scores.shape[1], len(graph.slots) - 2
-    old_scores, old_links = np.empty(states), np.empty(states)
+    old_scores, old_links = old[0], old[1]
     for step in range(first, first + len(band)):
         if records.shape[1] - used < len(arrived):
             return step, used

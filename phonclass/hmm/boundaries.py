@@ -35,7 +35,7 @@ def expected_edges(
         phones = path.units[first : first + _PHONES_AT_ONCE]
         own = edges[first : first + len(phones) + 1]
         scores = np.full((len(phones), len(shifts), len(shifts)), -np.inf)
-        _score_pairs(tables, symbols, phones, own, scores)
+        _score_pairs(tables, symbols, phones, own, np.empty((2, bank.n_states)), scores)
         lengths = np.maximum(np.diff(own)[:, None, None] + shifts - shifts[:, None], 1)
         scores = scale * scores + duration * bank.log_durations(lengths, phones[:, None, None])
         scores[-1, :, shifts != 0] = -np.inf
@@ -50,10 +50,12 @@ def expected_edges(
 
 
 @kernel
-def _score_pairs(tables: LogTables, symbols: Ints, phones: Ints, edges: Ints, out: Floats) -> None:
+def _score_pairs(
+    tables: LogTables, symbols: Ints, phones: Ints, edges: Ints, work: Floats, out: Floats
+) -> None:
     """Each phone's best state path, for each place of its start and each place of its end."""
     states, radius = len(tables.start), out.shape[1] // 2
-    old, new = np.empty(states), np.empty(states)
+    old, new = work[0], work[1]
     for unit in range(len(phones)):
         phone, earliest_end = phones[unit], edges[unit + 1] - radius
         for start in range(max(edges[unit] - radius, 0), edges[unit] + radius + 1):

@@ -35,7 +35,7 @@ def losses(likelihoods: Likelihoods, path: Path) -> Floats:
     out, scores = np.zeros(len(phones)), np.zeros(0)
     for first in range(0, len(out), _STEPS_AT_ONCE):
         tables, rows = likelihoods(first, end := min(first + _STEPS_AT_ONCE, len(out)))
-        scores = scores if first else np.zeros(len(tables.start))
+        scores = scores if first else np.zeros((2, len(tables.start)))
         _losses(tables, rows, phones[first:end], starts[first:], scores, out[first:end])
     return out
 
@@ -55,10 +55,10 @@ def _baselines(emission: Floats, rows: Ints, priors: Floats, pause: int, out: Fl
 
 @kernel
 def _losses(
-    tables: LogTables, rows: Ints, phones: Ints, starts: Ints, scores: Floats, out: Floats
+    tables: LogTables, rows: Ints, phones: Ints, starts: Ints, both: Floats, out: Floats
 ) -> None:
-    """`scores` carries the states of a phone from one call to the next."""
-    new = np.empty(len(scores))
+    """The first row of `both` carries the states of a phone from one call to the next."""
+    scores, new = both[0], both[1]
     for step in range(len(rows)):
         phone, emission, best = phones[step], tables.emission[rows[step]], IMPOSSIBLE
         if phone < 0:

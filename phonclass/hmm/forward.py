@@ -17,6 +17,7 @@ from phonclass.runtime.compiling import inlined, kernel
 from phonclass.runtime.lanes import (
     LANES,
     aligned_zeros,
+    if_above,
     least,
     load,
     maximum,
@@ -29,6 +30,7 @@ from phonclass.runtime.lanes import (
 from phonclass.timing import Floats, Ints
 
 SMALL = 1e-60
+_BURST = 8
 
 
 class Forward(NamedTuple):
@@ -40,13 +42,16 @@ class Forward(NamedTuple):
     log_scale: Floats  #: the log of what has been divided out of α
     weight: Floats  #: the posterior over the mass, up to a constant
     absent: Floats  #: 1 for padding and for the phones that are ruled out
+    spare: Floats  #: rows for a kernel to work in
 
 
 def begin(bank: Packed) -> Forward:
     """Equation 23, with equal weights."""
     size, width = len(bank.start), padded(bank.phones)
     predicted = aligned_zeros(size + TOGETHER * width)[:size]  # `_predict` may overrun.
-    state = Forward(predicted, aligned_zeros(size), *aligned_zeros(4, width))
+    mass, log_scale, weight, absent = aligned_zeros(4, width)
+    spare = aligned_zeros(_BURST, width)
+    state = Forward(predicted, aligned_zeros(size), mass, log_scale, weight, absent, spare)
     state.predicted[:] = bank.start
     state.mass[: bank.phones] = state.weight[: bank.phones] = 1
     state.absent[bank.phones :] = 1
@@ -101,10 +106,11 @@ def advance(bank: Packed, state: Forward, table: Floats, row: int, lane: int) ->
 
 @inlined
 def _rescale_if_small(bank: Packed, state: Forward) -> bool:
-    smallest = 1.0
+    sums = splat(1.0)
     for lane in range(0, bank.phones, LANES):
-        smallest = min(smallest, least(load(state.mass, lane) + load(state.absent, lane)))
-    if smallest >= SMALL:
+        own = load(state.mass, lane) + load(state.absent, lane)
+        sums = if_above(own, sums, sums, own)
+    if least(sums) >= SMALL:
         return False
     for phone in range(bank.phones):
         mass = state.mass[phone]
@@ -112,11 +118,13 @@ def _rescale_if_small(bank: Packed, state: Forward) -> bool:
         state.weight[phone] *= mass
         if mass == 0:
             state.absent[phone] = 1.0
-            continue
-        state.mass[phone] = 1.0
-        for k in range(bank.states):
-            state.alpha[k * bank.stride + phone] /= mass
-            state.predicted[k * bank.stride + phone] /= mass
+    for lane in range(0, bank.phones, LANES):
+        absent = repeated(state.absent, lane, bank.stride)
+        masses = repeated(state.mass, lane, bank.stride) + absent
+        for at in range(lane, len(state.predicted), max(bank.stride, LANES)):
+            store(state.alpha, at, load(state.alpha, at) / masses)
+            store(state.predicted, at, load(state.predicted, at) / masses)
+        store(state.mass, lane, splat(1.0) + load(state.absent, lane) * splat(-1.0))
     return True
 
 
@@ -174,8 +182,7 @@ def track(
     `out` is flat, and gets the posteriors of one step after another. Each vector of phones runs
     `burst` steps ahead alone; see `burst_for`.
     """
-    width = len(state.mass)
-    masses = np.empty(burst * width)
+    width, masses = len(state.mass), state.spare
     for first in range(0, len(rows), burst):
         count = min(burst, len(rows) - first)
         for lane in range(0, width, LANES):
@@ -197,7 +204,7 @@ def track(
 
 def burst_for(bank: Packed, least_likelihood: float) -> int:
     """Several steps, if that keeps the transitions in the cache and α cannot underflow."""
-    return 8 if bank.moves.nbytes > 2**15 and least_likelihood > 1e-12 else 1
+    return _BURST if bank.moves.nbytes > 2**15 and least_likelihood > 1e-12 else 1
 
 
 @kernel

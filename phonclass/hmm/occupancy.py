@@ -42,7 +42,9 @@ def occupancy(
     _forward(*given)
     if not arrived[-1, -1] > _NEGLIGIBLE:
         return None
-    _backward(*given, states, counts, lengths)
+    # What follows from being in a state at the next step, and from being at a node before it.
+    ahead, nodes = np.zeros(forward.shape[1:]), np.zeros((2, arrived.shape[1]))
+    _backward(*given, ahead, nodes, states, counts, lengths)
     arcs[used] = lengths
     return Occupancy(states, counts, arcs, float(np.log(totals).sum() + np.log(arrived[-1, -1])))
 
@@ -92,13 +94,13 @@ def _backward(
     forward: Floats,
     arrived: Floats,
     totals: Floats,
+    ahead: Floats,
+    nodes: Floats,
     states: Floats,
     counts: Floats,
     lengths: Floats,
 ) -> None:
     size = forward.shape[2]
-    # What follows from being in a state at the next step, and from being at a node before it.
-    ahead, nodes = np.zeros((len(links), size)), np.zeros((2, arrived.shape[1]))
     nodes[len(forward) % 2, -1] = 1 / arrived[-1, -1]
     for step in range(len(forward) - 1, -1, -1):
         onward, earlier = nodes[(step + 1) % 2], nodes[step % 2]

@@ -76,7 +76,7 @@ class Backpointers:
         """Make `count` more records fit. The `links` are renumbered; the `latest` stay last."""
         if self.used and self.used + count > self.records.shape[1]:
             live: Floats = np.append(links, np.arange(self.used - latest, self.used, dtype=float))
-            self.used = _compact(self.records, self.used, live)
+            self.used = _compact(self.records, live, np.zeros(self.used, np.int64))
             links[:] = live[: links.size].reshape(links.shape)
         if self.used + count > self.records.shape[1]:
             larger = np.empty((3, 2 * self.used + count))
@@ -95,15 +95,15 @@ class Backpointers:
 
 
 @kernel
-def _compact(records: Floats, used: int, links: Floats) -> int:
-    place = np.zeros(used, np.int64)
+def _compact(records: Floats, links: Floats, place: Ints) -> int:
+    """Gives how many records are kept. `place` has a 0 for each, and gets where it went."""
     for link in links:
         record = int(link)
         while record >= 0 and not place[record]:
             place[record] = 1
             record = int(records[2, record])
     kept = 0
-    for record in range(used):
+    for record in range(len(place)):
         if place[record]:
             earlier = int(records[2, record])
             records[0, kept], records[1, kept] = records[0, record], records[1, record]

@@ -37,7 +37,8 @@ def token_lengths(
     given = reach, frames, means, 1 / tokens.variances
     likelihoods, lengths, shifts = np.zeros(usual.shape), None, np.zeros((len(spans), static))
     for _ in range(_ITERATIONS):
-        _shifted_likelihoods(*given, usual, shifts, likelihoods)
+        top = np.full(len(frames), -np.inf)
+        _shifted_likelihoods(*given, usual, shifts, top, np.empty(static), likelihoods)
         if (found := occupancy(chain, chain.phones, likelihoods, tokens.moves, changes)) is None:
             break
         lengths = found.arcs[chain.phones >= 0]
@@ -53,10 +54,11 @@ def _shifted_likelihoods(
     precisions: Floats,
     usual: Floats,
     shifts: Floats,
+    top: Floats,
+    slopes: Floats,
     out: Floats,
 ) -> None:
     """Scaled, with each token's static means moved by its shifts, and only within its reach."""
-    top, slopes = np.full(len(frames), -np.inf), np.empty(shifts.shape[1])
     for token in range(len(reach)):
         for state in range(STATES):
             constant = 0.0

@@ -88,8 +88,9 @@ class Segmenter:
         # one set for even steps and one for odd ones.
         scores, links = aligned_zeros(2, 2, len(self._bonus), *self._tables.start.shape)
         scores[:], links[:] = IMPOSSIBLE, ROOT
-        ended = np.zeros(self._phones)
-        weights, hypotheses = (self._entries, self._bonus, self._each_step), (scores, links, ended)
+        ended, ending = np.zeros(self._phones), np.empty((2, scores.shape[-1]))
+        weights = self._entries, self._bonus, self._each_step
+        hypotheses = scores, links, ended, ending
         backpointers, block = Backpointers(), _RECORDS_AT_ONCE // self._phones
         for first in range(0, steps, block):
             checkpoint()
@@ -130,15 +131,14 @@ def _search(
     weights: tuple[Floats, Floats, Floats],
     symbols: Ints,
     first: int,
-    hypotheses: tuple[Floats, Floats, Floats],
+    hypotheses: tuple[Floats, Floats, Floats, Floats],
     records: Floats,
     used: int,
 ) -> None:
     entries, bonus, each_step = weights
-    scores, links, ended = hypotheses
+    scores, links, ended, ending = hypotheses
     _, ages, states, width = scores.shape
     phones, size = len(entries) - 1, states * width
-    ending = np.empty((2, width))
     for step in range(first, first + len(symbols)):
         new, old = step % 2 * ages * size, (step + 1) % 2 * ages * size
         for lane in range(0, width, LANES):

@@ -22,17 +22,18 @@ def _sum_states(bank: Packed, first: Floats, at: int, second: Floats, out: Float
 
 @inlined
 def _advance_joined(
-    bank: Packed, state: Forward, table: Floats, row: int, scratch: Floats, out: Floats, at: int
+    bank: Packed, state: Forward, table: Floats, row: int, out: Floats, at: int
 ) -> float:
     """The forward step, with the flow between phones added. Returns the row's likelihood."""
     for lane in range(0, bank.phones, LANES):
         advance(bank, state, table, row, lane)
     evidence = write_posteriors(bank.phones, state, out, at)
-    _sum_states(bank, state.alpha, 0, bank.exit, scratch)
+    leaving, width = state.spare[0], len(state.mass)
+    _sum_states(bank, state.alpha, 0, bank.exit, leaving)
     for lane in range(0, bank.phones, LANES):
         entering = splat(0.0)
         for phone in range(bank.phones):
-            entering += spread(scratch, phone) * load(bank.bigram, phone * len(scratch) + lane)
+            entering += spread(leaving, phone) * load(bank.bigram, phone * width + lane)
         for k in range(bank.states):
             entry = k * bank.stride + lane
             arriving = entering * load(bank.start, entry)
@@ -50,11 +51,10 @@ def switch(
 
     If `filtered` has any rows, it gets each step's α. `log_scale[0]` sums the log-likelihood.
     """
-    scratch = np.zeros(len(state.mass))
     size = len(state.predicted)
     likelihood = 1.0
     for step in range(len(rows)):
-        evidence = _advance_joined(bank, state, table, rows[step], scratch, out, step * bank.phones)
+        evidence = _advance_joined(bank, state, table, rows[step], out, step * bank.phones)
         if not evidence > 0:
             return step
         likelihood *= evidence
@@ -72,12 +72,11 @@ def smooth(
     reverse: Packed, state: Forward, likelihoods: Floats, filtered: Floats, lag: int, out: Floats
 ) -> None:
     """P(phone at t | steps up to t + lag), for as many steps as the flat `out` has room for."""
-    scratch, unused = np.zeros(len(state.mass)), np.zeros(len(state.mass))
     size = len(state.predicted)
     for step in range(len(out) // reverse.phones):
         for at in range(0, size, LANES):
             store(state.predicted, at, splat(1.0))
         for later in range(min(step + lag, len(filtered) - 1), step, -1):
-            _advance_joined(reverse, state, likelihoods, later, scratch, unused, 0)
+            _advance_joined(reverse, state, likelihoods, later, state.spare[1], 0)
         _sum_states(reverse, filtered, step * size, state.predicted, state.mass)
         write_posteriors(reverse.phones, state, out, step * reverse.phones)

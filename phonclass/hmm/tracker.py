@@ -62,6 +62,7 @@ class Tracker:
         self._two_stages = engine == "hmmlearn"
         self._packed = pack(_stateless(bank)) if self._two_stages else self._whole
         self._table = emission_table(bank, scale)
+        self._log_peaks = _divide_by_peaks(self._table)
         least = min(hmm.emission.min() for hmm in bank.hmms) ** scale
         self._burst = forward.burst_for(self._packed, least)
         if lag:
@@ -108,7 +109,8 @@ class Tracker:
         With a lag, the last rows come with later calls and with `flush`. After an error, the
         tracker stands where it stood before the call.
         """
-        return self._run(self._table, checked_symbols(symbols, self.bank.n_symbols))
+        rows = checked_symbols(symbols, self.bank.n_symbols)
+        return self._run(self._table, self._log_peaks, rows)
 
     def update_densities(self, densities: Mapping[str, ArrayLike] | Sequence[ArrayLike]) -> Floats:
         """As `update`, for continuous observations: each phone's (steps, states) densities."""
@@ -123,11 +125,7 @@ class Tracker:
         if not (np.isfinite(table).all() and (table >= 0).all()):
             raise PhonclassError("Densities must be finite and not negative.")
         table **= self.scale
-        peaks = table.max(axis=1, keepdims=True)
-        np.divide(table, peaks, out=table, where=peaks > 0)
-        posteriors = self._run(table, np.arange(len(table)))
-        self._log_offset += float(np.log(peaks).sum())
-        return posteriors
+        return self._run(table, _divide_by_peaks(table), np.arange(len(table)))
 
     def flush(self) -> Floats:
         """At the end of a sequence, the rows that the lag has held back."""
@@ -190,9 +188,10 @@ class Tracker:
         with np.errstate(divide="ignore"):
             return state.log_scale[:count] + np.log(state.mass[:count]) + self._log_offset
 
-    def _run(self, table: Floats, rows: Ints) -> Floats:
+    def _run(self, table: Floats, log_peaks: Floats, rows: Ints) -> Floats:
         state = [array.copy() for array in self._state]
         attributes = dict(vars(self))
+        self._log_offset += float(log_peaks[rows].sum())
         try:
             if not (self.lag or self._two_stages):
                 return self._filter(table, rows, self._filtered)
@@ -275,6 +274,15 @@ class Tracker:
             raise PhonclassError(f"A lag belongs to the mode 'switching', not to {self.mode!r}.")
         if not 0 < self.scale < np.inf:
             raise PhonclassError(f"The scale must be positive, not {self.scale}.")
+
+
+def _divide_by_peaks(table: Floats) -> Floats:
+    """So that α shrinks slowly, and is seldom rescaled. Gives the log of each row's peak."""
+    peaks = table.max(axis=1, keepdims=True)
+    peaks[peaks == 0] = 1
+    table /= peaks
+    logs: Floats = np.log(peaks[:, 0])
+    return logs
 
 
 def _flat_posteriors(steps: int, phones: int) -> Floats:

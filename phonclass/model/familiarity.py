@@ -60,13 +60,17 @@ class Average:
         return (sums[:, 0] + _USUAL_STEPS * self._usual) / (sums[:, 1] + _USUAL_STEPS)
 
 
-@kernel
 def _fading_sums(values: Floats, weights: Floats, sums: Floats) -> Floats:
-    out = np.empty((len(values), 2))
+    """(steps, 2) of the weighted values and of the weights. They go on from `sums`."""
+    _accumulate(values, weights, sums, out := np.empty((len(values), 2)))
+    return out
+
+
+@kernel
+def _accumulate(values: Floats, weights: Floats, sums: Floats, out: Floats) -> None:
     for step in range(len(values)):
         out[step, 0] = sums[0] = sums[0] * (1 - 1 / _MEMORY) + weights[step] * values[step]
         out[step, 1] = sums[1] = sums[1] * (1 - 1 / _MEMORY) + weights[step]
-    return out
 
 
 def middles(spans: Ints) -> Ints:

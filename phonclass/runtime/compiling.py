@@ -7,16 +7,18 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 from phonclass.runtime.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Counting references to arrays would be a good part of the code to compile, so it is switched off.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It checks no bounds, so its caller must."""
+    """Compile a function that Python calls. Its caller makes every array, and checks the bounds."""
     compiled = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # Neither the installation nor the home folder can hold a cache.
         compiled._cache = KernelCache(function)
@@ -24,9 +26,8 @@ def kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a step that only kernels call, and that allocates nothing."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False, **_OPTIONS}
-    return cast(Function, numba.njit(**options)(function))
+    """Compile a step that only kernels call. `njit` would do so again for each constant given."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
