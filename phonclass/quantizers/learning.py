@@ -71,21 +71,21 @@ def recipe_for(steps: int, phones: int, encoded: bool) -> Recipe:
         damaged=between(0.3, 0.18),
         clips=0.06,
         balance=between(0.3, 0.2),
-        spoiled=between(0.35, 0.2),
+        spoiled=between(0.35, 0.23),
         not_speech=between(0.05, 0.025),
         noise=between(0.25, 0.08),
     )
-    batch = 512 if plenty > 0.5 else 256
-    examples = min(60 * steps + 40_000, between(1.1e6, 6e6)) * (0.25 if encoded else 1)
+    batch = 256 << round(2 * plenty)
+    examples = min(40 * steps + 40_000, between(7e5, 3.2e6)) * (0.45 if encoded else 1)
     # An example costs more with every phone, so fewer keep the time in step with the data.
     examples *= min(np.sqrt(300 / phones), 1)
     schedule = Schedule(
         hidden=(256, 256) if encoded else (64 * round(between(4, 6)),) * round(between(2, 3)),
         updates=max(int(examples / batch), 60),
         batch=batch,
-        learning_rate=3e-3,
-        weight_decay=between(0.3, 0.1),
-        dropout=between(0.15, 0.03) + 0.15 * encoded,
+        learning_rate=between(3e-3, 4e-3),
+        weight_decay=between(0.3, 0.05),
+        dropout=between(0.15, 0.0) + 0.15 * encoded,
     )
     symbols = int(min(between(8192, 12288), 256 * phones, 2**21 / phones, steps))
     cepstra, behind, ahead = (round(between(*ends)) for ends in ((16, 24), (8, 20), (5, 11)))

@@ -8,8 +8,8 @@ from scipy.special import softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from phonclass import read_audio
-from phonclass.quantizers import mel
-from phonclass.quantizers.affine import Affine
+from phonclass.quantizers import mel, optimizer
+from phonclass.quantizers.affine import Affine, multiply, padded_zeros
 from phonclass.quantizers.codebook import POWER, Codebook
 from phonclass.quantizers.discriminant import Discriminant
 from phonclass.quantizers.network import perceptron
@@ -40,6 +40,15 @@ def test_affine_equals_numpy_and_treats_each_row_alike(shape):
     assert_array_equal(affine(rows), [affine(row[None])[0] for row in rows])
     assert_array_equal(Affine(weights.T.copy().T, bias)(rows.T.copy().T), affine(rows))
     assert_array_equal(Affine(weights, bias, rectifies=True)(rows), affine(rows).clip(0))
+
+
+def test_any_view_can_be_multiplied_and_nothing_past_a_panel_is_written():
+    rng, right, out = np.random.default_rng(0), padded_zeros(50, 96), padded_zeros(9, 96)
+    left, right[:] = rng.standard_normal((100, 7), np.float32)[::-2].T, rng.normal(size=(50, 96))
+    multiply(left, right[:, 32:64], out[1:8, 32:64])
+    expected = np.zeros((9, 96))
+    expected[1:8, 32:64] = left @ right[:, 32:64]
+    assert_allclose(out, expected, atol=1e-4)
 
 
 def test_bands_equal_librosas():
@@ -113,7 +122,8 @@ class Fixed:
         return np.resize(self.inputs, (count, self.width)), np.resize(self.targets, count)
 
 
-def test_the_first_update_goes_against_the_slope_of_the_cross_entropy():
+def test_the_first_update_goes_against_the_slope_of_the_cross_entropy(monkeypatch):
+    monkeypatch.setattr(optimizer, "_DAMPING", 1e6)  # So that no whitening is left.
     before, after = (
         trained(Fixed(), Schedule((33, 20), 1, 256, rate, 0, 0), np.random.default_rng(0), float)
         for rate in (0, 1e-3)
@@ -137,11 +147,28 @@ def test_the_first_update_goes_against_the_slope_of_the_cross_entropy():
     assert len(agreements) > 100 and all(agreements)
 
 
+def test_a_faint_difference_between_correlated_inputs_is_learned_in_few_updates():
+    rng = np.random.default_rng(0)
+
+    class Correlated:
+        width, n_targets = 40, 2
+        signs = np.resize([1, -1], width)
+
+        def draw(self, count):
+            own = 0.05 * rng.standard_normal((count, self.width))
+            inputs = own + rng.normal(1, 1, (count, 1))
+            return inputs.astype(np.float32), (own @ self.signs > 0).astype(int)
+
+    layers = trained(Correlated(), Schedule((32,), 60, 256, 1e-2, 0, 0), rng, float)
+    inputs, targets = Correlated().draw(1000)
+    assert np.mean(perceptron(layers)(inputs).argmax(axis=1) == targets) > 0.85  # Unwhitened, 0.6.
+
+
 @pytest.mark.parametrize("jobs", [2, 3, 9])
 def test_jobs_that_share_an_update_change_no_weight(jobs):
     def with_jobs(jobs):
         with limit_jobs(jobs):
-            schedule = Schedule((64, 7), 40, 512, 1e-2, 0.1, 0.2)
+            schedule = Schedule((160, 7), 40, 512, 1e-2, 0.1, 0.2)
             return trained(Fixed(), schedule, np.random.default_rng(0), float)
 
     for alone, shared in zip(with_jobs(1), with_jobs(jobs), strict=True):
