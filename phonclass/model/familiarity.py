@@ -20,8 +20,10 @@ _MEMORY, _USUAL_STEPS = 400, 30
 _USUAL_MISFIT, _WORST_MISFIT = 0.3, 9.0
 #: How fast the log power of the posteriors falls with misfit past its limit, and how far.
 _FALL, _LEAST_POWER = 5.0, 0.28
-#: A recording is far from the training audio if its speech has a mean power below this.
-_FAR_POWER, _LEAST_SPEECH = 0.45, 100
+#: A recording is far from the training audio if its speech has a mean power below this. A tracker
+#: picks its own answers, which fit better, so less flattening means as much there.
+_FAR_POWER, FAR_TRACKING_POWER = 0.45, 0.65
+_LEAST_SPEECH = 100
 
 
 class Trust(NamedTuple):
@@ -115,12 +117,14 @@ class SymbolFacts:
         shares: Floats = ((sums[spans[:, 1]] - sums[spans[:, 0]]) / enough).clip(0, 1)
         return shares
 
-    def is_far(self, vagueness: Floats, flattening: Floats, speech: Floats) -> bool:
+    def is_far(
+        self, vagueness: Floats, flattening: Floats, speech: Floats, least: float = _FAR_POWER
+    ) -> bool:
         """From the values at some places, and how many steps of speech each stands for."""
         if speech.sum() < _LEAST_SPEECH:
             return False
         return bool(
-            np.average(flattening, weights=speech) < _FAR_POWER
+            np.average(flattening, weights=speech) < least
             or np.average(vagueness >= self.vaguest, weights=speech) > 0.5
         )
 

@@ -159,6 +159,10 @@ def place(acoustics: Acoustics, words: Sequence[Sequence[Variant]], pause_cost: 
     spoken = np.flatnonzero((found.places[:, 0] >= 0) & (found.path.units != pause))
     if 2 * (fit.pause > _SILENT * chance).sum() < len(spoken):  # There is hardly a sound.
         mismatches.append(Mismatch("doubtful", 0, len(acoustics), range(len(words))))
+    # Music fits all phones about alike, and would lower the bar for the speech beside it.
+    placed = np.repeat(found.path.units != OTHER_SOUND, np.diff(found.path.spans)[:, 0])
+    if placed.any():
+        chance = _chance(Baselines(base.chance[placed], base.pause[placed]))
     mismatches += _doubtful(found, fit, chance, acoustics.tolerance)
     mismatches.sort(key=lambda each: (each.first, each.end))
     loss = acoustics.tolerance.scale * float(fit.own.sum() / max(_at_stake(fit).sum(), 1e-9))

@@ -7,7 +7,13 @@ from numpy.typing import ArrayLike
 
 from phonclass.hmm.tracker import Tracker
 from phonclass.model.calibration import sharpened
-from phonclass.model.familiarity import LiveFamiliarity, SymbolFacts, Trust, warn_of_distance
+from phonclass.model.familiarity import (
+    FAR_TRACKING_POWER,
+    LiveFamiliarity,
+    SymbolFacts,
+    Trust,
+    warn_of_distance,
+)
 from phonclass.model.results import Posteriors
 from phonclass.quantizers.base import Stream
 from phonclass.settings import Mode
@@ -43,7 +49,7 @@ class Sharpener:
         self._unjudged = np.hstack([self._unjudged, new])
         while self._unjudged is not None and self._unjudged.shape[1] >= _JUDGED_EVERY:
             some, self._unjudged = np.hsplit(self._unjudged, [_JUDGED_EVERY])
-            if facts.is_far(*some):
+            if facts.is_far(some[0], some[1], some[2], FAR_TRACKING_POWER):
                 warn_of_distance()
                 self._unjudged = None
 

@@ -3,6 +3,7 @@ import pytest
 import soundfile
 import soxr
 from numpy.testing import assert_allclose
+from scipy.stats import zscore
 
 import phonclass
 from phonclass import (
@@ -62,7 +63,9 @@ def test_answers_ignore_the_labels_and_the_order_and_are_never_the_background(pr
 
 def test_only_touching_intervals_are_context(prompts_model):
     def posteriors(intervals, **options):
-        return prompts_model.classify(*AUDIO, intervals, **options).posteriors
+        """Without the power that they get for the misfit of all the speech around them."""
+        logs = np.log(prompts_model.classify(*AUDIO, intervals, **options).posteriors)
+        return zscore(logs, axis=1)
 
     assert_allclose(posteriors(LABELS, context=False)[4], posteriors(LABELS[4:5], context=False)[0])
     assert_allclose(posteriors(LABELS[::2])[2], posteriors(LABELS[4:5])[0])

@@ -117,9 +117,11 @@ def report(tmp_path_factory):
 
 @pytest.fixture
 def page(browser, report):
+    # Cleared by the page itself, since a clearing before a reload may reach the disk too late.
+    clear = {"source": "localStorage.clear()"}
+    script = browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", clear)
     browser.get(report.as_uri())
-    browser.execute_script("localStorage.clear()")
-    browser.refresh()
+    browser.execute_cdp_cmd("Page.removeScriptToEvaluateOnNewDocument", script)
     browser.execute_script(LISTEN)
     yield browser
     assert browser.get_log("browser") == []
