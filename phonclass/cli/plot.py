@@ -54,8 +54,7 @@ def plot(
     from phonclass import io, plotting
     from phonclass.batch.tasks import Align
     from phonclass.io.corpus.annotation import read_word_tier
-    from phonclass.io.corpus.channels import open_recording
-    from phonclass.model.inputs import read_steps
+    from phonclass.model.inputs import RereadBlocks
     from phonclass.model.model import Signal
     from phonclass.runtime.threads import limit_jobs
 
@@ -70,18 +69,16 @@ def plot(
     shown: dict[str, Any] = {}
     check_outputs([output], [audio], reading, model_path, saying.transcript, words=words)
     with ExitStack() as stack, limit_jobs(jobs):
-        samples: Signal
-        rate = heard = sound = None
+        samples: Signal | plotting.Sound
+        rate = heard = None
         if model is None:
             samples, rate = io.read_audio(audio, channel=corpus.channel, rate=corpus.rate)
         elif recording.is_symbols:
             samples = io.read_symbols(audio)
         elif audio.is_file():
             until = None if end is None else end + tracking.lag / 1000
-            samples, own_rate, _ = read_steps(model, recording, corpus, until, compact=True)
-            heard = (own_rate, samples.duration) if end is None else None
-            again = stack.enter_context(open_recording(recording, corpus))
-            sound = plotting.Sound(again.blocks(), again.rate)
+            blocks = RereadBlocks(recording, corpus, until)
+            samples = plotting.Sound(blocks, blocks.rate)
         else:  # A pipe can be read only once.
             samples, rate = io.read_audio(audio, channel=corpus.channel, rate=corpus.rate)
             heard = rate, len(samples) / rate
@@ -99,7 +96,6 @@ def plot(
             end=end,
             segments=segments,
             title=audio.name,
-            sound=sound,
             **shown,
             **(tracking.keywords(model) if model else {}),
         )

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,19 @@ def blocks_of(audio: AudioStream, until: float | None = None) -> Iterator[Sample
             return
 
 
+class RereadBlocks:
+    """A recording's blocks as in `blocks_of`, which are read afresh for each loop over them."""
+
+    def __init__(self, recording: Recording, options: CorpusOptions, until: float | None) -> None:
+        self._open, self._until = partial(open_recording, recording, options), until
+        with self._open() as audio:
+            self.rate = audio.rate
+
+    def __iter__(self) -> Iterator[Samples]:
+        with self._open() as audio:
+            yield from blocks_of(audio, self._until)
+
+
 class Quantized(NamedTuple):
     steps: Steps
     rate: int  #: the audio's own; 0 for a file of symbols
@@ -39,11 +53,7 @@ class Quantized(NamedTuple):
 
 
 def read_steps(
-    model: Model,
-    recording: Recording,
-    options: CorpusOptions,
-    until: float | None = None,
-    compact: bool = False,
+    model: Model, recording: Recording, options: CorpusOptions, until: float | None = None
 ) -> Quantized:
     """Only the symbols are ever whole in memory. With `until`, they may stop some time after it."""
     with about(recording.path):
@@ -55,7 +65,7 @@ def read_steps(
                 )
             return Quantized(model.quantize(steps), 0, None)
         with open_recording(recording, options) as audio:
-            steps = model.quantizer.quantize_blocks(blocks_of(audio, until), audio.rate, compact)
+            steps = model.quantizer.quantize_blocks(blocks_of(audio, until), audio.rate)
             return Quantized(steps, audio.rate, audio.channel)
 
 

@@ -43,13 +43,21 @@ class Columns(NamedTuple):
             how(out[own], how.reduceat(items, starts), out=out[own])
 
 
-def envelope(blocks: Iterable[NDArray[Any]], columns: Columns) -> tuple[Floats, Floats]:
+class Envelope:
     """The least and the greatest value in each column."""
-    low, high = np.full((2, len(columns.centres)), [[np.inf], [-np.inf]])
-    for at, block in _numbered(blocks, columns.edges[-1]):
-        columns.gather(np.minimum, block, at, low)
-        columns.gather(np.maximum, block, at, high)
-    return low, high
+
+    def __init__(self, columns: Columns) -> None:
+        self.columns = columns
+        self.low, self.high = np.full((2, len(columns.centres)), [[np.inf], [-np.inf]])
+
+    def passing(
+        self, blocks: Iterable[NDArray[Any]], end: float = np.inf
+    ) -> Iterator[NDArray[Any]]:
+        """Takes in the blocks as they go by, as far as the item `end`."""
+        for at, block in _numbered(blocks, end):
+            self.columns.gather(np.minimum, block, at, self.low)
+            self.columns.gather(np.maximum, block, at, self.high)
+            yield block
 
 
 def spectrogram(sound: Sound, length: int, start: float, end: float) -> tuple[Floats, float]:
@@ -73,17 +81,23 @@ def spectrogram(sound: Sound, length: int, start: float, end: float) -> tuple[Fl
     return 10 * np.log10(power.T + 1e-20), (bins - 1) * sound.rate / (4 * width)
 
 
-def mean_posteriors(stream: PosteriorStream, symbols: Ints, columns: Columns) -> Floats:
-    """(columns, phones), from a block of steps at a time. The columns count from `symbols[0]`."""
-    size = _BLOCK_CELLS // len(stream.phones)
-    parts = stream.run(symbols[at : at + size] for at in range(0, len(symbols), size))
+def mean_posteriors(stream: PosteriorStream, symbols: Iterable[Ints], columns: Columns) -> Floats:
+    """(columns, phones), from a block of steps at a time."""
+    # The paper's modes take the source to be one, so what came before would drown the stretch.
+    skip = 0 if stream.mode == "switching" else int(columns.edges[0])
+    columns, size = Columns(columns.edges - skip), _BLOCK_CELLS // len(stream.phones)
+    parts = stream.run(
+        block[first : first + size]
+        for at, block in _numbered(symbols, np.inf)
+        for first in range(max(skip - at, 0), len(block), size)
+    )
     sums = np.zeros((len(columns.centres), len(stream.phones)))
     for at, rows in _numbered((part.posteriors for part in parts), columns.edges[-1]):
         columns.gather(np.add, rows, at, sums)
     return sums / np.diff(columns.edges)[:, None]
 
 
-def _numbered(blocks: Iterable[NDArray[Any]], end: int) -> Iterator[tuple[int, NDArray[Any]]]:
+def _numbered(blocks: Iterable[NDArray[Any]], end: float) -> Iterator[tuple[int, NDArray[Any]]]:
     """Each block with the number of its first item, as far as the item `end`."""
     at = 0
     for block in blocks:

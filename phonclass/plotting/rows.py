@@ -1,16 +1,15 @@
 """The rows of a timeline that show signals and posteriors."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
 
-from phonclass.plotting.reducing import Columns, Sound, envelope, spectrogram
+from phonclass.plotting.reducing import Columns, Envelope, Sound, spectrogram
 from phonclass.plotting.style import COLOURS, FONT, LITERAL, name_of, name_ticks, tidy
-from phonclass.timing import Floats, Grid, Steps
+from phonclass.timing import Floats, Grid
 
 _DYNAMIC_RANGE_DB = 60
 _INK = "0.2"
@@ -24,23 +23,22 @@ def posteriorgram_height(phones: int) -> float:
 def draw_waveform(axes: Axes, sound: Sound, length: int, start: float, end: float) -> None:
     first = int(np.clip(start * sound.rate, 0, length - 1))
     last = int(np.clip(np.ceil(end * sound.rate) + 1, first + 1, length))
-    grid = Grid(0.0, 1 / sound.rate)
-    _draw_values(axes, sound.blocks, grid, Columns.over(first, last), "default")
+    envelope = Envelope(Columns.over(first, last))
+    deque(envelope.passing(sound.blocks, last), 0)
+    _draw_values(axes, envelope, Grid(0.0, 1 / sound.rate), "default")
     tidy(axes, "amplitude")
 
 
-def draw_symbols(axes: Axes, steps: Steps, columns: Columns, n_symbols: int) -> None:
-    _draw_values(axes, [steps.symbols], steps.grid, columns, "steps-mid")
+def draw_symbols(axes: Axes, envelope: Envelope, grid: Grid, n_symbols: int) -> None:
+    _draw_values(axes, envelope, grid, "steps-mid")
     axes.set_ylim(-0.05 * n_symbols, 1.05 * n_symbols - 1)
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 5, 10]))
     tidy(axes, "symbol")
 
 
-def _draw_values(
-    axes: Axes, blocks: Iterable[NDArray[Any]], grid: Grid, columns: Columns, style: str
-) -> None:
+def _draw_values(axes: Axes, envelope: Envelope, grid: Grid, style: str) -> None:
+    columns, low, high = envelope.columns, envelope.low, envelope.high
     times = grid.first + grid.step * columns.centres
-    low, high = envelope(blocks, columns)
     if np.diff(columns.edges).max() == 1:
         axes.plot(times, low, color=_INK, linewidth=0.7, drawstyle=style)
     else:

@@ -1,9 +1,9 @@
 """A recording, the posteriors over it and its labels, on one time axis."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import isfinite
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 from phonclass.errors import PhonclassError, check_numbers
 from phonclass.model.model import Model, Signal, checked_intervals
 from phonclass.plotting import rows, tiers
-from phonclass.plotting.reducing import COLUMNS, Columns, Sound, mean_posteriors
+from phonclass.plotting.reducing import COLUMNS, Columns, Envelope, Sound, mean_posteriors
 from phonclass.plotting.style import FONT, LITERAL, new_figure, one_line
 from phonclass.quantizers.mel import GRID
 from phonclass.quantizers.samples import checked_rate, checked_samples
-from phonclass.timing import Floats, Interval, Steps
+from phonclass.timing import Interval, Ints, Steps
 
 _TRACK_OPTIONS = ("mode", "floor", "priors", "lag", "engine")
 _WIDTH = 10.0
@@ -25,7 +25,7 @@ _POSTERIORGRAM_COLUMNS = 900
 
 def plot(
     model: Model | None,
-    samples: Signal,
+    samples: Signal | Sound,
     rate: float | None = None,
     *,
     intervals: Sequence[Interval] = (),
@@ -45,6 +45,7 @@ def plot(
     shows their mean posterior. With no model, there are only the spectrogram and the labels.
 
     Args:
+        samples: Or a `Sound` whose blocks can be looped over several times, for a long recording.
         intervals: Reference labels, drawn below the posteriors.
         words: With these, the labels are an alignment's phones, and both are drawn right below
             the spectrogram, with its `doubts`.
@@ -61,12 +62,19 @@ def plot(
     check_numbers(start=start, end=end)
     every = {"words": words, "phones" if words else "labels": intervals, "doubtful": doubts}
     shown = {name: _checked(own) for name, own in every.items()}
-    steps = _symbols(model, samples, rate) if model else _no_symbols(samples, rate)
+    if isinstance(samples, Sound):
+        sound = samples
+    elif rate is not None and not isinstance(samples, Steps):
+        samples = sound = Sound([checked_samples(samples)], checked_rate(rate))
+    steps, symbols = _symbols(model, samples, rate, segments)
     start, end = _stretch(steps, start, end)
     first, last = steps.grid.spans([Interval(start, end, "")], len(steps.symbols))[0].tolist()
     curves = model is not None and not model.quantizer.learned
     columns = Columns.over(first, last, COLUMNS if curves else _POSTERIORGRAM_COLUMNS)
-    posteriors = _posteriors(model, steps, columns, track_options) if model else np.zeros((0, 0))
+    envelope, posteriors = Envelope(columns), np.zeros((0, 0))
+    if model:
+        stream = model.stream(steps.grid, **track_options)
+        posteriors = mean_posteriors(stream, envelope.passing(symbols), columns)
     phones, segments = model.phones if model else (), segments and model is not None
     shown = {
         name: [x for x in own if x.end > start and x.start < end] for name, own in shown.items()
@@ -76,8 +84,6 @@ def plot(
     found = model.segment(steps) if model and segments else []
     found = [each for each in found if each.end > start and each.start < end]
 
-    if rate is not None and not isinstance(samples, Steps):
-        sound = Sound([checked_samples(samples)], float(rate))
     audio = sound is not None
     heights = {
         "waveform": 1.1 * (audio and curves),
@@ -99,7 +105,7 @@ def plot(
         draw = rows.draw_waveform if curves else rows.draw_spectrogram
         draw(stack[0], sound, round(steps.duration * sound.rate), start, end)
     if model and "symbols" in axes:
-        rows.draw_symbols(axes["symbols"], steps, columns, model.bank.n_symbols)
+        rows.draw_symbols(axes["symbols"], envelope, steps.grid, model.bank.n_symbols)
     colours = {}
     if curves:
         times = steps.grid.first + steps.grid.step * columns.centres
@@ -134,20 +140,25 @@ def plot(
     return figure
 
 
-def _symbols(model: Model, samples: Signal, rate: float | None) -> Steps:
-    """Compact ones stay so. They are checked a block at a time, as they are tracked."""
-    if isinstance(samples, Steps) and np.asarray(samples.symbols).dtype.kind == "u":
-        model.quantize(samples.part(0, 1), rate)
-        return samples
-    return model.quantize(samples, rate)
-
-
-def _no_symbols(samples: Signal, rate: float | None) -> Steps:
-    """Only for their grid and their duration."""
-    if isinstance(samples, Steps):
-        return samples
-    duration = len(checked_samples(samples)) / checked_rate(rate or 0)
-    return Steps(np.zeros(1 + int(duration / GRID.step), np.int64), GRID, duration)
+def _symbols(
+    model: Model | None, samples: Signal | Sound, rate: float | None, whole: bool
+) -> tuple[Steps, Iterable[Ints]]:
+    """The steps, and their symbols in blocks. Unless `whole`, the steps' own may be blank."""
+    if not isinstance(samples, Sound):
+        if model is None and not isinstance(samples, Steps):
+            raise PhonclassError("Give the sample rate beside the samples.")
+        steps = model.quantize(samples, rate) if model else cast(Steps, samples)
+    elif iter(samples.blocks) is samples.blocks:
+        raise PhonclassError("These blocks can be read only once. Give `Steps` and `sound=`.")
+    elif model and (whole or model.quantizer.learned):
+        steps = model.quantizer.quantize_blocks(*samples)
+    else:  # `waveform` has 2,000 symbols a second, so they are made as they are drawn.
+        grid = model.quantizer.grid if model else GRID
+        duration = sum(map(len, samples.blocks)) / samples.rate
+        blank = np.broadcast_to(0, max(int(duration / grid.step), 1))
+        symbols = model.quantizer.stream(samples.rate).run(samples.blocks) if model else ()
+        return Steps(blank, grid, duration), symbols
+    return steps, [steps.symbols]
 
 
 def _checked(intervals: Sequence[Interval] | None) -> list[Interval]:
@@ -168,13 +179,6 @@ def _stretch(steps: Steps, start: float | None, end: float | None) -> tuple[floa
             f"{origin:g} to {steps.duration:g} s."
         )
     return max(first, origin), min(last, steps.duration)
-
-
-def _posteriors(model: Model, steps: Steps, columns: Columns, options: dict[str, Any]) -> Floats:
-    stream = model.stream(steps.grid, **options)
-    # The paper's modes take the source to be one, so what came before would drown the stretch.
-    skip = 0 if stream.mode == "switching" else int(columns.edges[0])
-    return mean_posteriors(stream, np.asarray(steps.symbols[skip:]), Columns(columns.edges - skip))
 
 
 def _lay_out(figure: Figure) -> None:

@@ -218,12 +218,9 @@ class Quantizer(ABC):
         """The symbols of a whole recording."""
         return self.quantize_blocks([samples], rate)
 
-    def quantize_blocks(
-        self, blocks: Iterable[ArrayLike], rate: float, compact: bool = False
-    ) -> Steps:
-        """`compact` keeps the symbols in the smallest integers that hold them."""
-        stream, dtype = self.stream(rate), np.min_scalar_type(self.n_symbols - 1).type
-        return Steps(stream.whole(blocks, dtype if compact else None), self.grid, stream.seconds)
+    def quantize_blocks(self, blocks: Iterable[ArrayLike], rate: float) -> Steps:
+        stream = self.stream(rate)
+        return Steps(stream.whole(blocks), self.grid, stream.seconds)
 
 
 def check_band(rates: Sequence[float], band: float) -> None:

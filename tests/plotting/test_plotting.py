@@ -157,6 +157,22 @@ def test_audio_in_blocks_is_drawn_as_if_it_were_whole(model, audio, quantizer):
     own, cuts = variant(model, list("abc"), quantizer), [0, 1, 1700, 1750, 1750, 5000, 9599]
     sound = Sound(iter(np.split(audio.samples, cuts)), audio.rate)
     assert pixels(own.quantize(*audio), sound=sound) == pixels(*audio)
+    again = Sound(np.split(audio.samples, cuts), audio.rate)
+    assert pixels(again, lag=0.02) == pixels(own.quantize(*audio), sound=again, lag=0.02)
+    assert pixels(again) == pixels(*audio)
+    with pytest.raises(PhonclassError, match="only once"):
+        pixels(sound)
+
+
+def test_the_symbols_of_a_long_sound_are_never_all_held(model):
+    own, noise = variant(model, ["a", "b"], WaveformQuantizer()), np.random.default_rng(0)
+    block = noise.standard_normal(100_000, np.float32)
+    plot(own, Sound([block], 10_000))
+    tracemalloc.start()
+    plot(own, Sound([block] * 400, 10_000))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8e6  # There are 8 million symbols.
 
 
 def drawn_text(figure, path):
