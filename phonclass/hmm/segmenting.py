@@ -30,12 +30,15 @@ from phonclass.runtime.lanes import (
     spread,
     store,
 )
-from phonclass.runtime.threads import checkpoint
+from phonclass.runtime.threads import checkpoint, parallel_map
 from phonclass.timing import Floats, Ints
 
 #: Ages are told apart up to this many steps. Past it, only the transitions speak of duration.
 LONGEST = 14
 _RECORDS_AT_ONCE = 2**18
+#: A long input is searched in stretches of so many steps, which the cores can share. Each has a
+#: margin on both sides, far wider than a best path needs to forget where it began.
+_STRETCH, _MARGIN = 2**15, 2**10
 
 
 class SegmentWeights(NamedTuple):
@@ -84,6 +87,19 @@ class Segmenter:
         return self.search(lambda first, end: (self._tables, symbols[first:end]), len(symbols))
 
     def search(self, likelihoods: Likelihoods, steps: int) -> Path:
+        def beginning_in(first: int) -> Ints:
+            """(2, N) the phones that begin in a stretch, and their first steps."""
+            low, high = max(first - _MARGIN, 0), min(first + _STRETCH + _MARGIN, steps)
+            path = self._best_path(lambda a, b: likelihoods(low + a, low + b), high - low)
+            starts = low + path.spans[:, 0]
+            return np.array([path.units, starts])[
+                :, (first <= starts) & (starts < first + _STRETCH)
+            ]
+
+        units, starts = np.hstack(parallel_map(beginning_in, range(0, steps, _STRETCH)))
+        return Path(units, np.column_stack([starts, np.append(starts[1:], steps)]))
+
+    def _best_path(self, likelihoods: Likelihoods, steps: int) -> Path:
         # Row a holds the hypotheses of age a + 1, and the last row all older ones too. There is
         # one set for even steps and one for odd ones.
         scores, links = aligned_zeros(2, 2, len(self._bonus), *self._tables.start.shape)

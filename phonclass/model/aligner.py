@@ -130,14 +130,15 @@ class HeardCepstra:
         return limited
 
     def likelihoods(self, first: int, end: int) -> tuple[LogTables, Ints]:
-        if self._latest and self._latest[0] == (first, end):
-            return self._latest[1]
+        if (latest := self._latest) and latest[0] == (first, end):  # Threads share it.
+            return latest[1]
         scores, tables = self._scores(first, end), self._aligner.tables
         emission = aligned_zeros(len(scores), *tables.start.shape)
         emission[:] = IMPOSSIBLE
         emission[:, :, : scores.shape[1]] = scores.transpose(0, 2, 1)
-        self._latest = (first, end), (tables._replace(emission=emission), np.arange(len(scores)))
-        return self._latest[1]
+        found = tables._replace(emission=emission), np.arange(len(scores))
+        self._latest = (first, end), found
+        return found
 
     def recognize(self) -> Path:
         segmenter = Segmenter(self.bank, self._aligner.tables, SegmentWeights(0.5, 0, 1))

@@ -35,8 +35,11 @@ def listen(
         return Channel(steps, None, steps.duration)
     if quantizer is not None:
         assert isinstance(quantizer, SpectralQuantizer)
-        steps, frames = quantizer.quantize_with_frames(blocks, rate)
-        return Channel(steps, frames, steps.duration)
+        kept: list[NDArray[np.float16]] = []
+        steps = quantizer.quantize_blocks(
+            blocks, rate, lambda frames: kept.append(frames[:, : mel.WIDTH].astype(np.float16))
+        )
+        return Channel(steps, np.concatenate(kept), steps.duration)
     stream = mel.MelFrontEnd.up_to(mel.HIGHEST, cues=0).stream(rate)
     return Channel(None, stream.whole(blocks, np.float16), stream.seconds)
 

@@ -1,7 +1,7 @@
 """What every quantizer offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
@@ -52,24 +52,26 @@ class Stream:
         return self._count / self._rate
 
     def push(self, samples: ArrayLike) -> NDArray[Any]:
-        mono = self._checked(samples)
-        if self._offset is None and len(mono):
-            self._offset = mono[0]
-        starts = range(0, max(len(mono), 1), self._piece)
-        return np.concatenate([self._feed(mono[at : at + self._piece], False) for at in starts])
+        return np.concatenate(list(self._in_pieces(samples)))
 
     def flush(self) -> NDArray[Any]:
         return np.concatenate([self._feed(np.zeros(0, np.float32), True), self._stage.flush()])
 
-    def run(self, blocks: Iterable[ArrayLike]) -> Iterator[NDArray[Any]]:
-        """The results of each block of a whole recording, and then of its end."""
-        yield from map(self.push, blocks)
+    def run(self, blocks: Iterable[ArrayLike]) -> Generator[NDArray[Any], None, None]:
+        """The results of a whole recording, a few seconds at a time."""
+        for block in blocks:
+            yield from self._in_pieces(block)
         yield self.flush()
 
     def whole(self, blocks: Iterable[ArrayLike], dtype: type | None = None) -> NDArray[Any]:
-        if not len(results := np.concatenate([np.asarray(x, dtype) for x in self.run(blocks)])):
-            raise PhonclassError("There is no audio, or too little for even one step.")
-        return results
+        return joined([np.asarray(x, dtype) for x in self.run(blocks)])
+
+    def _in_pieces(self, samples: ArrayLike) -> Iterator[NDArray[Any]]:
+        mono = self._checked(samples)
+        if self._offset is None and len(mono):
+            self._offset = mono[0]
+        for at in range(0, max(len(mono), 1), self._piece):
+            yield self._feed(mono[at : at + self._piece], False)
 
     def _feed(self, samples: Samples, last: bool) -> NDArray[Any]:
         if self._ended:
@@ -80,6 +82,13 @@ class Stream:
         if self._resampler is not None:
             samples = self._resampler.resample_chunk(samples, last)
         return self._stage.push(samples)
+
+
+def joined(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """All the steps of a recording."""
+    if not len(results := np.concatenate(parts)):
+        raise PhonclassError("There is no audio, or too little for even one step.")
+    return results
 
 
 class FrontEnd(Protocol):

@@ -1,12 +1,13 @@
 """The learned quantizer: frames, then a network's posteriors, then their cell in a codebook."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from statistics import median_low
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from phonclass.errors import PhonclassError
 from phonclass.quantizers import mel
@@ -16,14 +17,17 @@ from phonclass.quantizers.base import (
     FrontEnd,
     LabelledFrames,
     Quantizer,
+    Stage,
     Stream,
     TrainingAudio,
     check_band,
+    joined,
 )
 from phonclass.quantizers.codebook import Codebook
 from phonclass.quantizers.mel import MelFrontEnd
 from phonclass.quantizers.network import Network
 from phonclass.quantizers.rehearsal import Rehearsal
+from phonclass.runtime.threads import one_ahead
 from phonclass.settings import Settings
 from phonclass.timing import Floats, Grid, Ints, Samples, Steps
 
@@ -118,16 +122,25 @@ class SpectralQuantizer(Quantizer):
         return cls(front, *learned[:3]), learned.emissions
 
     def _stream(self, rate: float) -> Stream:
-        return self.front.stream(rate, _SymbolStage(self))
+        return self.front.stream(rate, _Chained(self.front.stage(), _SymbolStage(self)))
 
-    def quantize_with_frames(
-        self, blocks: Iterable[ArrayLike], rate: float
-    ) -> tuple[Steps, NDArray[np.float16]]:
-        """It also gives the mel frames that the symbols came from."""
-        kept: list[NDArray[np.float16]] = []
-        stream = self.front.stream(rate, _SymbolStage(self, kept))
+    def quantize_blocks(
+        self,
+        blocks: Iterable[ArrayLike],
+        rate: float,
+        on_frames: Callable[[Frames], None] = lambda _: None,
+    ) -> Steps:
+        """`on_frames` gets the frames that the symbols come from, a few seconds at a time."""
+        front, stage, symbols = self.front.stream(rate), _SymbolStage(self), []
         check_band([rate], self.band)
-        return Steps(stream.whole(blocks), self.grid, stream.seconds), np.concatenate(kept)
+        # Frames are made in order, so one job does that while the others turn them into symbols.
+        # An encoder keeps all the jobs busy by itself.
+        parts = one_ahead(front.run(blocks)) if self.lookahead < np.inf else front.run(blocks)
+        with closing(parts):
+            for frames in parts:
+                on_frames(frames)
+                symbols.append(stage.push(frames))
+        return Steps(joined([*symbols, stage.flush()]), self.grid, front.seconds)
 
     def to_arrays(self) -> tuple[dict[str, Any], Arrays]:
         settings, arrays = self.front.to_arrays()
@@ -143,27 +156,33 @@ class SpectralQuantizer(Quantizer):
         return cls(front, network, Codebook.from_arrays(arrays), rehearsal)
 
 
-class _SymbolStage:
-    """Keeps the frames that steps still to come will look back on."""
-
-    def __init__(
-        self, quantizer: SpectralQuantizer, kept: list[NDArray[np.float16]] | None = None
-    ) -> None:
-        self._kept = kept
-        self._quantizer, self._front = quantizer, quantizer.front.stage()
-        self._frames = np.zeros((0, quantizer.front.width), np.float32)
-        self._next = 0
+class _Chained(NamedTuple):
+    first: Stage
+    second: Stage
 
     def push(self, samples: Samples) -> Ints:
-        return self._take(self._front.push(samples), self._quantizer.network.ahead)
+        return self.second.push(self.first.push(samples))
 
     def flush(self) -> Ints:
-        return self._take(self._front.flush(), 0)
+        return np.concatenate([self.second.push(self.first.flush()), self.second.flush()])
 
-    def _take(self, new: Frames, held: int) -> Ints:
-        if self._kept is not None:
-            self._kept.append(new[:, : mel.WIDTH].astype(np.float16))
-        self._frames = frames = np.concatenate([self._frames, new])
+
+class _SymbolStage:
+    """Frames in, symbols out. It keeps the frames that steps still to come will look back on."""
+
+    def __init__(self, quantizer: SpectralQuantizer) -> None:
+        self._quantizer, self._next = quantizer, 0
+        self._frames = np.zeros((0, quantizer.front.width), np.float32)
+
+    def push(self, frames: Frames) -> Ints:
+        self._frames = np.concatenate([self._frames, frames])
+        return self._take(self._quantizer.network.ahead)
+
+    def flush(self) -> Ints:
+        return self._take(0)
+
+    def _take(self, held: int) -> Ints:
+        frames = self._frames
         ready = range(self._next, len(frames) - held)
         if not ready:
             return np.zeros(0, np.int64)

@@ -3,11 +3,12 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache
+from itertools import islice
 from typing import Any, TypeVar
 
 from phonclass.errors import PhonclassError, warn, with_warnings
@@ -106,13 +107,14 @@ class _Pool:
         future.add_done_callback(lambda _: self._busy.discard(ticket))
         return future
 
-    def offer(self, work: Callable[[], Result]) -> Callable[[], Result]:
+    def offer(self, work: Callable[[], Result], brief: bool = False) -> Callable[[], Result]:
         """Gives a call that gets the result: from a thread if one has begun, or else by itself.
 
-        So nothing waits on threads that are busy, or gone after a fork or at exit.
+        So nothing waits on threads that are busy, or gone after a fork or at exit. A thread that
+        does `brief` work counts as idle, so that more can be lined up for it.
         """
         try:
-            future = self.submit(copy_context().run, work)
+            future = (self.executor if brief else self).submit(copy_context().run, work)
         except RuntimeError:
             return work
         return lambda: work() if future.cancel() else future.result()
@@ -183,3 +185,18 @@ def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> list[
         for finish in helpers:
             finish()
     return results
+
+
+def one_ahead(items: Iterator[Item]) -> Generator[Item, None, None]:
+    """The same items, with each made by an idle thread while the one before it is used."""
+
+    def fetch() -> list[Item]:
+        return list(islice(items, 1))
+
+    ready = fetch()
+    while ready:
+        following = _current_pool().offer(fetch, brief=True) if available_threads() > 1 else fetch
+        try:
+            yield ready[0]
+        finally:  # Also after an error, so that no thread reads on in a file that gets closed.
+            ready = following()

@@ -96,6 +96,16 @@ def test_long_inputs_are_segmented_exactly():
     assert (np.repeat(segmented.units, np.diff(segmented.spans)[:, 0]) == symbols).all()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_searching_in_stretches_finds_the_same_path(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    bank = random_bank(rng, [2, 3, 3, 1, 2], 6)
+    segmenter = Segmenter(bank, log_tables(bank), SegmentWeights(1, 1, 1))
+    whole = segmenter(symbols := rng.integers(6, size=9000))
+    monkeypatch.setattr(segmenting, "_STRETCH", 701)
+    assert all(map(np.array_equal, segmenter(symbols), whole))
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_boundaries_are_the_mean_over_all_nearby_placings(seed):
     rng = np.random.default_rng(seed)

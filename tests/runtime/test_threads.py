@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import threading
+import time
 
 import numpy  # noqa: F401 (It loads BLAS.)
 import pytest
@@ -10,7 +11,13 @@ from phonclass import PhonclassError
 from phonclass.errors import collected_warnings, warn
 from phonclass.runtime.blas import one_blas_thread
 from phonclass.runtime.processes import processes
-from phonclass.runtime.threads import available_threads, limit_jobs, parallel_map, threads
+from phonclass.runtime.threads import (
+    available_threads,
+    limit_jobs,
+    one_ahead,
+    parallel_map,
+    threads,
+)
 
 
 @pytest.mark.parametrize("jobs", [1, 2, 5])
@@ -110,3 +117,32 @@ atexit.register(at_exit)
 """
     said = subprocess.check_output([sys.executable, "-c", program], text=True, timeout=60)
     assert said == "0 1\n" * 3
+
+
+@pytest.mark.parametrize("jobs", [1, 3])
+def test_items_made_one_ahead_keep_their_order_and_their_error(jobs):
+    def items():
+        yield from range(50)
+        raise PhonclassError("damaged")
+
+    found = []
+    with limit_jobs(jobs), pytest.raises(PhonclassError, match="damaged"):
+        found.extend(one_ahead(items()))
+    assert found == [*range(50)]
+
+
+def test_the_next_item_is_made_meanwhile_and_is_done_once_the_loop_is_closed():
+    began, made = threading.Event(), []
+
+    def items():
+        yield 0
+        began.set()
+        time.sleep(0.1)
+        made.append(1)
+        yield 1
+
+    with limit_jobs(2):
+        next(loop := one_ahead(items()))
+        assert began.wait(30)
+        loop.close()
+        assert made == [1]
