@@ -36,7 +36,15 @@ def plot() -> None:
         plotting.save_figure(figure, Path(folder, "figure.png"))
 
 
+def apply() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        phonclass.apply_corrections(f"{corpus}.csv", folder)
+
+
 call = {
+    "update": lambda: phonclass.train(corpus, start=model),
+    "builtin": lambda: phonclass.align_corpus("builtin", corpus),
+    "apply": apply,
     "train": lambda: phonclass.train(corpus, quantizer=quantizer),
     "audit": lambda: phonclass.audit(corpus, quantizer=quantizer),
     "inspect": lambda: survey(corpus),

@@ -1,8 +1,8 @@
 """Wall time and peak memory of every command and of its Python call, for each quantizer, on one
-clip, on the Russian corpus and on ten times that; then start-up, jobs and many small files.
+clip, on the Russian corpus and on ten times that; then start-up, an earlier release, jobs, many
+small files and many phones.
 """
 
-import os
 import shutil
 import sys
 from pathlib import Path
@@ -13,9 +13,13 @@ from _common import HERE, PHONCLASS, Bench, quickest, run, show
 import phonclass
 
 ON_A_CORPUS = "train", "inspect", "classify", "segment", "align", "evaluate", "audit"
-COMMANDS = *ON_A_CORPUS, "quantize", "track", "plot"
-QUANTIZERS = "spectral", "waveform", "pretrained"
-#: The share of the Russian corpus in each size. `pretrained` gets a tenth of that.
+COMMANDS = *ON_A_CORPUS, "builtin", "update", "apply", "quantize", "track", "plot"
+#: The share of the Russian corpus that each quantizer gets, and the commands that it leaves out.
+QUANTIZERS = {
+    "spectral": (1, ()),
+    "waveform": (0.05, ("inspect", "builtin", "update", "apply")),
+    "pretrained": (0.02, ("inspect", "builtin", "apply")),
+}
 SIZES = {"clip": 0, "corpus": 1, "tenfold": 10}
 
 
@@ -34,6 +38,17 @@ def make_input(bench: Bench, share: float) -> tuple[Path, Path]:
     return corpus, recording
 
 
+def corrections_for(corpus: Path) -> Path:
+    """A table of decisions that changes one label in every file."""
+    header = "decision,label file,recording,tier,old label,new label,old start,new start,old end"
+    rows = [f"{header},new end,folder,others\n"]
+    for path in sorted(corpus.glob("*.lab")):
+        start, end, label = phonclass.read_labels(path)[3]
+        rows.append(f"change,{path.name},,,{label},x,{start},,{end},,{corpus.resolve()},*.lab\n")
+    (table := corpus.with_name(f"{corpus.name}.csv")).write_text("".join(rows))
+    return table
+
+
 def model_for(bench: Bench, quantizer: str) -> Path:
     return bench.model(bench.russian, *["--quantizer", quantizer] * (quantizer != "spectral"))
 
@@ -42,20 +57,24 @@ def commands(bench: Bench) -> None:
     given, seconds = bench.arguments, {}
     for size in given.sizes:
         for quantizer in given.quantizers:
-            corpus, recording = make_input(
-                bench, SIZES[size] / (10 if quantizer == "pretrained" else 1)
-            )
+            share, left_out = QUANTIZERS[quantizer]
+            corpus, recording = make_input(bench, SIZES[size] * share)
             model, learning = model_for(bench, quantizer), [corpus, "--quantizer", quantizer]
-            arguments = {
-                "train": [*learning, "-o", bench.work / "timed.model"],
-                "audit": learning,
-                "inspect": [corpus],
-                "quantize": [recording, "--model", model],
-                "track": [model, recording],
-                "plot": [model, recording, "-o", bench.work / "timed.png"],
+            trained, corrected = bench.work / "timed.model", bench.work / "corrected"
+            lines = {
+                "train": ["train", *learning, "-o", trained],
+                "update": ["train", corpus, "--from", model, "-o", trained],
+                "builtin": ["align", "builtin", corpus],
+                "audit": ["audit", *learning],
+                "apply": ["apply", corrections_for(corpus), "-o", corrected],
+                "inspect": ["inspect", corpus],
+                "quantize": ["quantize", recording, "--model", model],
+                "track": ["track", model, recording],
+                "plot": ["plot", model, recording, "-o", bench.work / "timed.png"],
             }
-            for name in given.commands:
-                command = [*PHONCLASS, name, *arguments.get(name, [model, corpus])]
+            for name in [each for each in given.commands if each not in left_out]:
+                shutil.rmtree(corrected, ignore_errors=True)
+                command = [*PHONCLASS, *lines.get(name, [name, model, corpus])]
                 whole = run(command, keep_output=False)
                 measured = f"command {whole.seconds:7.2f} s {whole.megabytes:5.0f} MB"
                 seconds[size, quantizer, name] = whole.seconds
@@ -78,16 +97,41 @@ def start_up(bench: Bench) -> None:
         ours = quickest([*PHONCLASS, *command], 9).seconds
         theirs = quickest([sys.executable, "-c", f"import {module}"], 9).seconds
         show(name, f"{ours:.3f} s, {ours / theirs:.2f}× importing {module}")
-    corpus = HERE.parent / "corpora" / "one" / "train"
-    for quantizer in ("waveform", "spectral"):
-        shutil.rmtree(cache := bench.work / "kernels", ignore_errors=True)
-        command = ["env", f"NUMBA_CACHE_DIR={cache}", *PHONCLASS, "train", corpus]
-        command += ["--quantizer", quantizer, "-o", os.devnull]
-        cold, warm = run(command).seconds, run(command).seconds
-        show(f"compiling, in a first train of {quantizer}", f"{cold - warm:.1f} s")
     for quantizer in ("waveform", "spectral"):
         taken = run([*PHONCLASS, "inspect", model_for(bench, quantizer)]).seconds
         show(f"inspect of a {quantizer} model of 51 phones", f"{taken:.2f} s")
+
+
+def against_release(bench: Bench) -> None:
+    """`--release` is a checkout of an earlier release, which runs in this same environment."""
+    if (release := bench.arguments.release) is None:
+        return
+
+    def seconds(code: Path, *arguments: object, cold: bool = False) -> float:
+        cache = bench.work / ("kernels" if code == release else "own-kernels")
+        if cold:
+            shutil.rmtree(cache, ignore_errors=True)
+        command = ["env", f"NUMBA_CACHE_DIR={cache}", f"PYTHONPATH={code}", sys.executable, "-P"]
+        return run([*command, "-m", "phonclass", *arguments]).seconds
+
+    def compiling(code: Path, *arguments: object) -> float:
+        cold = min(seconds(code, *arguments, cold=True) for _ in range(2))
+        return cold - min(seconds(code, *arguments) for _ in range(2))
+
+    def report(work: str, ours: float, theirs: float) -> None:
+        show(work, f"{ours:.1f} s, {ours / theirs:.2f}× the release's {theirs:.1f} s")
+
+    few, output = HERE.parent / "corpora" / "one" / "train", ("-o", bench.work / "timed.model")
+    theirs = compiling(release, "train", few, *output)
+    report(
+        "compiling, in a first align builtin",
+        compiling(HERE.parent, "align", "builtin", few),
+        theirs,
+    )
+    report("compiling, in a first train", compiling(HERE.parent, "train", few, *output), theirs)
+    for split in bench.splits:
+        line = "train", *split.train.arguments, *output
+        report(f"train, {split.name}", seconds(HERE.parent, *line), seconds(release, *line))
 
 
 def jobs(bench: Bench) -> None:
@@ -147,14 +191,16 @@ def many_phones(bench: Bench) -> None:
 if __name__ == "__main__":
     sections = {
         "start": start_up,
+        "release": against_release,
         "jobs": jobs,
         "small": small_files,
         "phones": many_phones,
         "commands": commands,
     }
-    narrowing = {"sizes": list(SIZES), "quantizers": QUANTIZERS, "commands": COMMANDS}
+    narrowing = {"sizes": list(SIZES), "quantizers": list(QUANTIZERS), "commands": COMMANDS}
     parser = Bench.parser(__doc__, list(sections))
     for option, choices in narrowing.items():
         parser.add_argument(f"--{option}", nargs="+", choices=choices, default=choices)
     parser.add_argument("--python-sizes", nargs="*", choices=list(SIZES), default=list(SIZES))
+    parser.add_argument("--release", type=Path, help="a checkout of 0.1.0, to compare with")
     Bench(parser).run(sections)
