@@ -108,7 +108,10 @@ def _k_means(points: Frames, cells: int, rng: np.random.Generator) -> Frames:
 
 def _cell_sums(cells: Ints, rows: Frames, count: int) -> Frames:
     """For each of `count` cells, the sum of the rows that fall in it."""
-    sums: Frames = (cells == np.arange(count)[:, None]).astype(np.float32) @ rows
+    from scipy.sparse import csc_array
+
+    members = np.ones(len(cells), np.float32), cells, np.arange(len(cells) + 1)
+    sums: Frames = csc_array(members, (count, len(cells))) @ rows
     return sums
 
 

@@ -23,7 +23,7 @@ _LEAST_UPDATES = 400
 #: Examples enough for the statistics of each part of a phone.
 _REHEARSED = 8 * _CHUNK
 #: In an update, the least and the most of the examples that are of the new speech.
-_NEW_SHARES = 0.18, 0.8
+_NEW_SHARES = 0.25, 0.8
 
 
 class Recipe(NamedTuple):
@@ -48,7 +48,7 @@ class Earlier(NamedTuple):
 class Learned(NamedTuple):
     network: Network
     codebook: Codebook
-    rehearsal: Rehearsal
+    rehearsal: Rehearsal | None  #: None for a quick model, which is never kept
     emissions: Floats  #: (phones × parts, symbols)
 
 
@@ -169,9 +169,9 @@ def learn_more(
         return rows, 2 * shares.argmax(axis=1) + (shares.max(axis=1) == 1)
 
     batch = recipe.schedule.batch
-    usual = int(min(30 * steps + 20_000, 3e6) / batch)
+    usual = int(min(14 * steps + 15_000, 1.5e6) / batch)
     updates = max(int(effort * usual), min(usual, _LEAST_UPDATES // 2), 100)
-    schedule = recipe.schedule._replace(updates=updates, learning_rate=2e-3, weight_decay=0.05)
+    schedule = recipe.schedule._replace(updates=updates, learning_rate=4e-3, weight_decay=0.05)
     upper = [*train_network([*upper[:-1], last], rectified, schedule, rng, on_progress)]
     summary = _summarize(grouped, upper, recipe.symbols // 2, effort, rng)
     return Learned(replace(network, layers=(first, *upper)), *summary)
@@ -183,7 +183,7 @@ def _summarize(
     symbols: int,
     effort: float,
     rng: np.random.Generator,
-) -> tuple[Codebook, Rehearsal, Floats]:
+) -> tuple[Codebook, Rehearsal | None, Floats]:
     """`draw` gives rows from the first layer, each with its group."""
     symbols = int(symbols * np.sqrt(effort))
     forward, logits, some = perceptron(tuple(upper)), [], []
@@ -191,7 +191,7 @@ def _summarize(
     for done in range(0, 1 + _EXAMPLES_FOR_A_SYMBOL * symbols, _CHUNK):
         rows, groups = draw(_CHUNK)
         logits.append(in_chunks(forward, rows.clip(0)))
-        some += [(rows, groups)] * (done < effort * _REHEARSED)
+        some += [(rows, groups)] * (effort == 1 and done < _REHEARSED)
     codebook, mass = Codebook.fit(np.concatenate(logits), symbols, rng)
-    rehearsal = Rehearsal.fit(*map(np.concatenate, zip(*some, strict=True)))
+    rehearsal = Rehearsal.fit(*map(np.concatenate, zip(*some, strict=True))) if some else None
     return codebook, rehearsal, (mass / mass.sum(axis=0)).T
