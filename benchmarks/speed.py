@@ -1,6 +1,6 @@
 """Wall time and peak memory of every command and of its Python call, for each quantizer, on one
-clip, on the Russian corpus and on ten times that; then start-up, an earlier release, jobs, many
-small files and many phones.
+clip, on part of the Russian corpus and on ten times that. Then start-up, an earlier release, jobs,
+many small files and many phones.
 """
 
 import shutil
@@ -16,9 +16,9 @@ ON_A_CORPUS = "train", "inspect", "classify", "segment", "align", "evaluate", "a
 COMMANDS = *ON_A_CORPUS, "builtin", "update", "apply", "quantize", "track", "plot"
 #: The share of the Russian corpus that each quantizer gets, and the commands that it leaves out.
 QUANTIZERS = {
-    "spectral": (1, ()),
-    "waveform": (0.05, ("inspect", "builtin", "update", "apply")),
-    "pretrained": (0.02, ("inspect", "builtin", "apply")),
+    "spectral": (0.6, ()),
+    "waveform": (0.03, ("inspect", "builtin", "update", "apply")),
+    "pretrained": (0.01, ("inspect", "builtin", "apply")),
 }
 SIZES = {"clip": 0, "corpus": 1, "tenfold": 10}
 

@@ -10,6 +10,7 @@ import numpy as np
 from phonclass.hmm.graph import ANY_SPEECH, OTHER_SOUND, Graph
 from phonclass.hmm.paths import IMPOSSIBLE, ROOT, Backpointers, Likelihoods, LogTables, Path
 from phonclass.runtime.compiling import inlined, kernel
+from phonclass.runtime.lanes import LANES, greatest, if_above, load, maximum, padded, splat, store
 from phonclass.runtime.threads import checkpoint
 from phonclass.timing import Floats, Ints
 
@@ -45,7 +46,7 @@ class _Hypotheses(NamedTuple):
     arrived_links: Floats
     winners: Ints  #: (nodes,) the arc that gave it
     span: Ints  #: the slots, from and to, that may hold a hypothesis
-    old: Floats  #: (2, states) the scores and links of the arc in hand, a step earlier
+    entering: Floats  #: (2, states in whole vectors) the scores and links of the arc in hand
 
 
 def align(likelihoods: Likelihoods, band: Ints, graph: Graph, search: Search) -> Path:
@@ -61,8 +62,11 @@ def align(likelihoods: Likelihoods, band: Ints, graph: Graph, search: Search) ->
         all_links[:nodes],
         np.zeros(nodes, np.int64),
         np.array([0, 1]),
-        np.empty((2, states)),
+        np.empty((2, padded(states))),
     )
+    # (phones, from, to in whole vectors), where the last row enters the phone.
+    moves = np.zeros((tables.start.shape[1], states + 1, padded(states)))
+    moves[:, :, :states] = np.vstack([tables.transition, tables.start[None]]).transpose(2, 0, 1)
     backpointers, step = Backpointers(), 0
     for first in range(0, len(band), _STEPS_AT_ONCE):
         end = min(first + _STEPS_AT_ONCE, len(band))
@@ -72,7 +76,7 @@ def align(likelihoods: Likelihoods, band: Ints, graph: Graph, search: Search) ->
             if backpointers.records.shape[1] - backpointers.used < nodes:
                 backpointers.make_room(nodes + min(_RECORDS_AT_ONCE, nodes * len(band)), all_links)
             step, backpointers.used = _search(
-                graph, search, tables, rows[step - first :], band[step:end], step, known,
+                graph, search, tables, moves, rows[step - first :], band[step:end], step, known,
                 backpointers.records, backpointers.used,
             )  # fmt: skip
     _omit_at_end(graph, search.costs, known)
@@ -81,11 +85,28 @@ def align(likelihoods: Likelihoods, band: Ints, graph: Graph, search: Search) ->
 
 @inlined
 def best_state(emission: Floats) -> float:
-    top = IMPOSSIBLE
-    for state in range(emission.shape[0]):
-        for phone in range(emission.shape[1]):
-            top = max(top, emission[state, phone])
-    return top
+    top = splat(IMPOSSIBLE)
+    for at in range(0, emission.size, LANES):
+        top = maximum(load(emission, at), top)
+    best: float = greatest(top)
+    return best
+
+
+@inlined
+def _enter(
+    moves: Floats, known: _Hypotheses, arc: int, phone: int, entry: float, link: float
+) -> None:
+    """The best way into each state of an arc: from its own states, or from outside by `entry`."""
+    _, size, width = moves.shape
+    for lane in range(0, width, LANES):
+        at = phone * size * width + lane
+        scores, links = splat(entry) + load(moves, at + (size - 1) * width), splat(link)
+        for before in range(size - 1):
+            offers = splat(known.scores[arc, before]) + load(moves, at + before * width)
+            links = if_above(offers, scores, splat(known.links[arc, before]), links)
+            scores = maximum(offers, scores)
+        store(known.entering, lane, scores)
+        store(known.entering, width + lane, links)
 
 
 @inlined
@@ -113,6 +134,7 @@ def _search(
     graph: Graph,
     search: Search,
     tables: LogTables,
+    moves: Floats,
     rows: Ints,
     band: Ints,
     first: int,
@@ -121,9 +143,8 @@ def _search(
     used: int,
 ) -> tuple[int, int]:
     """Goes on until the band ends or the records are full. Gives the next step, and `used`."""
-    scores, links, alive, arrived, arrived_links, winners, span, old = known
+    scores, links, alive, arrived, arrived_links, winners, span, entering = known
     costs, states, last_slot = search.costs, scores.shape[1], len(graph.slots) - 2
-    old_scores, old_links = old[0], old[1]
     for step in range(first, first + len(band)):
         if records.shape[1] - used < len(arrived):
             return step, used
@@ -150,28 +171,27 @@ def _search(
                 if not low <= slot < high or not (alive[arc] or entry > least or behind):
                     alive[arc] = 0
                     continue
-                for state in range(states):
-                    old_scores[state] = scores[arc, state] if alive[arc] else IMPOSSIBLE
-                    old_links[state] = links[arc, state]
+                for state in range(0 if alive[arc] else states):
+                    scores[arc, state] = IMPOSSIBLE
                 alive[arc] = 1
                 if phone < 0:
-                    if entry > old_scores[0]:
-                        old_scores[0], links[arc, 0] = entry, arrived_links[source]
-                    speech = -costs.any_speech_step
-                    scores[arc, 0] = old_scores[0] + (speech if phone == ANY_SPEECH else other)
+                    if entry > scores[arc, 0]:
+                        scores[arc, 0], links[arc, 0] = entry, arrived_links[source]
+                    scores[arc, 0] += -costs.any_speech_step if phone == ANY_SPEECH else other
                     best = max(best, scores[arc, 0])
                     continue
+                _enter(moves, known, arc, phone, entry, arrived_links[source])
+                highest, longest = IMPOSSIBLE, search.longest[phone]
                 for state in range(states):
-                    score, link = entry + tables.start[state, phone], arrived_links[source]
-                    for before in range(states):
-                        offer = old_scores[before] + tables.transition[before, state, phone]
-                        if offer > score:
-                            score, link = offer, old_links[before]
-                    fit = emission[state, phone] - top
-                    if step - (records[1, int(link)] if link >= 0 else 0) >= search.longest[phone]:
+                    fit, link = emission[state, phone] - top, entering[1, state]
+                    if (
+                        step >= longest
+                        and step - (records[1, int(link)] if link >= 0 else 0) >= longest
+                    ):
                         fit = min(fit, -costs.other_step)
-                    scores[arc, state], links[arc, state] = score + fit, link
-                    best = max(best, score + fit)
+                    scores[arc, state], links[arc, state] = entering[0, state] + fit, link
+                    highest = max(highest, scores[arc, state])
+                best = max(best, highest)
 
         for node in range(graph.gates[start], min(graph.gates[end] + 1, len(arrived))):
             arrived[node] = IMPOSSIBLE
@@ -181,13 +201,15 @@ def _search(
                 if not alive[arc]:
                     continue
                 phone, target, highest = graph.phones[arc], graph.targets[arc], IMPOSSIBLE
+                leaving, last = IMPOSSIBLE, 0
                 for state in range(states if phone >= 0 else 1):
                     scores[arc, state] = score = max(scores[arc, state] - best, IMPOSSIBLE)
                     highest = max(highest, score)
                     score += tables.exit[state, phone] if phone >= 0 else 0.0
-                    if score > arrived[target]:
-                        arrived[target], arrived_links[target] = score, links[arc, state]
-                        winners[target] = arc
+                    last, leaving = state if score > leaving else last, max(leaving, score)
+                if leaving > arrived[target]:
+                    arrived[target], arrived_links[target] = leaving, links[arc, last]
+                    winners[target] = arc
                 alive[arc] = highest > least
                 if alive[arc]:
                     span[0], span[1] = min(span[0], slot), min(slot + 2, last_slot + 1)
