@@ -88,3 +88,5 @@ def audit(
             table = io.TableWriter(stream, Suspect._fields, format_)
             table.write_rows((str(each.file), *each[1:]) for each in suspects[:top])
             table.close()
+    if output is not None and format_ == "html":
+        terminal.note(f"{len(doubtful):,} labels are in doubt. Open {output} in a browser.")
