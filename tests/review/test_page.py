@@ -117,11 +117,14 @@ def report(tmp_path_factory):
 
 @pytest.fixture
 def page(browser, report):
-    # Cleared by the page itself, since a clearing before a reload may reach the disk too late.
-    clear = {"source": "localStorage.clear()"}
-    script = browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", clear)
+    def is_as_new(_):
+        """Chromium now and then reloads before the storage has been cleared."""
+        browser.execute_script("localStorage.clear()")
+        browser.refresh()
+        return (ranks(browser), chosen(browser), any(decisions(browser))) == ("12345", "1", False)
+
     browser.get(report.as_uri())
-    browser.execute_cdp_cmd("Page.removeScriptToEvaluateOnNewDocument", script)
+    WebDriverWait(browser, 20, 0.1).until(is_as_new)
     browser.execute_script(LISTEN)
     yield browser
     assert browser.get_log("browser") == []
