@@ -115,13 +115,19 @@ def report(tmp_path_factory):
     return path
 
 
+def reloaded(browser):
+    """False if Chromium gave the page a throwaway storage, as it does now and then for a file."""
+    browser.execute_script("localStorage.lasting = 'yes'")
+    browser.refresh()
+    return browser.execute_script("return localStorage.lasting") == "yes"
+
+
 @pytest.fixture
 def page(browser, report):
     def is_as_new(_):
-        """Chromium now and then reloads before the storage has been cleared."""
         browser.execute_script("localStorage.clear()")
-        browser.refresh()
-        return (ranks(browser), chosen(browser), any(decisions(browser))) == ("12345", "1", False)
+        seen = reloaded(browser), ranks(browser), chosen(browser), any(decisions(browser))
+        return seen == (True, "12345", "1", False)
 
     browser.get(report.as_uri())
     WebDriverWait(browser, 20, 0.1).until(is_as_new)
@@ -203,7 +209,7 @@ def test_decisions_are_counted_undone_and_kept_over_a_reload(page):
     press(page, "l", "ʃk", Keys.ENTER)
     find(page, "th[data-key=start] button").click()
     find(page, "#text").send_keys("she", Keys.DOWN)
-    page.refresh()
+    WebDriverWait(page, 20, 0.1).until(reloaded)
     assert (ranks(page), chosen(page), find(page, "#judged").text) == ("14", "4", "4 of 5 judged")
     assert decisions(page) == ["→ ʃk, end +40 ms", "start +40 ms"]
     press(page, "z", "z")
@@ -276,8 +282,9 @@ def test_from_the_audit_to_corrected_files_that_praat_opens(browser, tmp_path, m
     assert CliRunner().invoke(app, line).exit_code == 0
     browser.get((tmp_path / "pages" / "audit.html").as_uri())
     assert browser.title == "my corpus · label audit"
+    WebDriverWait(browser, 20, 0.1).until(reloaded)
     press(browser, "e", Keys.RIGHT, Keys.RIGHT, "a")
-    browser.refresh()
+    WebDriverWait(browser, 20, 0.1).until(reloaded)
     where = {"behavior": "allow", "downloadPath": str(tmp_path / "downloads")}
     browser.execute_cdp_cmd("Browser.setDownloadBehavior", where)
     find(browser, "#save").click()
