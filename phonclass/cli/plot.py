@@ -1,4 +1,3 @@
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -68,7 +67,7 @@ def plot(
     (recording,) = io.find_recordings(audio, corpus, transcripts=aligning)
     shown: dict[str, Any] = {}
     check_outputs([output], [audio], reading, model_path, saying.transcript, words=words)
-    with ExitStack() as stack, limit_jobs(jobs):
+    with limit_jobs(jobs):
         samples: Signal | plotting.Sound
         rate = heard = None
         if model is None:
@@ -87,18 +86,18 @@ def plot(
         elif recording.labelled or recording.fault:
             shown = {"intervals": io.read_annotation(recording, corpus, heard).intervals}
             shown["words"] = read_word_tier(recording, corpus, heard)
-        stack.enter_context(about(audio))
-        figure = plotting.plot(
-            model,
-            samples,
-            rate,
-            start=start,
-            end=end,
-            segments=segments,
-            title=audio.name,
-            **shown,
-            **(tracking.keywords(model) if model else {}),
-        )
+        with about(audio):
+            figure = plotting.plot(
+                model,
+                samples,
+                rate,
+                start=start,
+                end=end,
+                segments=segments,
+                title=audio.name,
+                **shown,
+                **(tracking.keywords(model) if model else {}),
+            )
     plotting.save_figure(figure, output)
     terminal.note(f"Wrote {output}")
 

@@ -106,11 +106,11 @@ def advance(bank: Packed, state: Forward, table: Floats, row: int, lane: int) ->
 
 @inlined
 def _rescale_if_small(bank: Packed, state: Forward) -> bool:
-    sums = splat(1.0)
+    smallest = splat(1.0)
     for lane in range(0, bank.phones, LANES):
         own = load(state.mass, lane) + load(state.absent, lane)
-        sums = if_above(own, sums, sums, own)
-    if least(sums) >= SMALL:
+        smallest = if_above(own, smallest, smallest, own)
+    if least(smallest) >= SMALL:
         return False
     for phone in range(bank.phones):
         mass = state.mass[phone]

@@ -92,9 +92,8 @@ class Segmenter:
             low, high = max(first - _MARGIN, 0), min(first + _STRETCH + _MARGIN, steps)
             path = self._best_path(lambda a, b: likelihoods(low + a, low + b), high - low)
             starts = low + path.spans[:, 0]
-            return np.array([path.units, starts])[
-                :, (first <= starts) & (starts < first + _STRETCH)
-            ]
+            own = (first <= starts) & (starts < first + _STRETCH)
+            return np.array([path.units[own], starts[own]])
 
         units, starts = np.hstack(parallel_map(beginning_in, range(0, steps, _STRETCH)))
         return Path(units, np.column_stack([starts, np.append(starts[1:], steps)]))
